@@ -1,0 +1,1 @@
+"""Kubernetes objects, plans, and what a decision may ask of a cluster."""

@@ -1,0 +1,92 @@
+"""The policies and pools that exist, indexed so that a lookup does not grow with their number."""
+
+from collections.abc import Iterator, Mapping
+
+from webhook.model.plan import Key, Policy
+from webhook.model.pools import Pool, Pools
+
+# A namespace, and a label that a pod must have to match: its key and value, its key alone, or neither.
+_Anchor = tuple[str, str | None, str | None]
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.invalid: dict[Key, str] = {}  # stored all the same, and skipped: what is wrong with each
+        self._policies: dict[Key, tuple[Policy, list[_Anchor]]] = {}
+        self._anchored: dict[str, dict[str | None, dict[str | None, dict[Key, Policy]]]] = {}
+        self._defined: dict[Key, Pool] = {}
+        self._pools: Pools | None = None
+
+    @property
+    def pools(self) -> Pools:
+        if self._pools is None:
+            self._pools = Pools(self._defined.values())
+        return self._pools
+
+    def keys(self) -> list[Key]:
+        return [*self._policies, *self._defined, *self.invalid]
+
+    def policies(self) -> Iterator[Policy]:
+        return (policy for policy, _ in self._policies.values())
+
+    def policy(self, key: Key) -> Policy | None:
+        entry = self._policies.get(key)
+        return entry[0] if entry else None
+
+    def put(self, key: Key, item: Policy | Pool) -> None:
+        if isinstance(item, Pool) and self._defined.get(key) == item:
+            return
+        self.remove(key)
+        if isinstance(item, Pool):
+            self._defined[key], self._pools = item, None
+            return
+        anchors = self._anchors(item)
+        self._policies[key] = item, anchors
+        for namespace, label, value in anchors:
+            self._anchored.setdefault(namespace, {}).setdefault(label, {}).setdefault(value, {})[key] = item
+
+    def remove(self, key: Key) -> None:
+        self.invalid.pop(key, None)
+        if self._defined.pop(key, None):
+            self._pools = None
+        _, anchors = self._policies.pop(key, (None, []))
+        for namespace, label, value in anchors:
+            by_label = self._anchored[namespace]
+            del by_label[label][value][key]
+            if not by_label[label][value]:
+                del by_label[label][value]
+            if not by_label[label]:
+                del by_label[label]
+            if not by_label:
+                del self._anchored[namespace]
+
+    def matching(self, namespace: str, labels: Mapping[str, str]) -> list[Policy]:
+        """The policies of a namespace, or of "" for the cluster, whose selector matches; the best first."""
+        by_label = self._anchored.get(namespace)
+        if by_label is None:
+            return []
+        found: list[Policy] = []
+        for label, value in (*labels.items(), (None, "")):
+            if by_value := by_label.get(label):
+                for bucket in filter(None, (by_value.get(value), by_value.get(None))):
+                    found += [policy for policy in bucket.values() if policy.selector.matches(labels)]
+        if len(found) > 1:
+            found.sort(key=lambda policy: policy.rank)
+        return found
+
+    def _anchors(self, policy: Policy) -> list[_Anchor]:
+        """Files the policy under whichever of its requirements the fewest others share."""
+        namespace, selector = policy.key.namespace, policy.selector
+        options: list[list[_Anchor]] = [[(namespace, *label)] for label in selector.match_labels.items()]
+        for each in selector.match_expressions:
+            if each.operator == "In":
+                options.append([(namespace, each.key, value) for value in set(each.values)])
+            elif each.operator == "Exists":
+                options.append([(namespace, each.key, None)])
+        return min(options, key=self._crowding, default=[(namespace, None, None)])
+
+    def _crowding(self, anchors: list[_Anchor]) -> int:
+        return sum(
+            len(self._anchored.get(namespace, {}).get(label, {}).get(value, ()))
+            for namespace, label, value in anchors
+        )

@@ -1,0 +1,35 @@
+"""The names that users, stored objects and the install depend on."""
+
+NAMESPACE = "podplacer-system"
+EXCLUDED_NAMESPACES = frozenset({"kube-system", NAMESPACE})
+SERVICE = "podplacer"
+SERVER_ACCOUNT = "podplacer-server"
+CONTROLLER_ACCOUNT = "podplacer-controller"
+LEASE = "podplacer-controller"
+# Mutating configurations run in the order of their names, and policies match the labels a pod came with.
+MUTATING_CONFIGURATION = "000-podplacer"
+VALIDATING_CONFIGURATION = "podplacer"
+OWNED_LABEL = ("app.kubernetes.io/name", "podplacer")
+
+POOL_ADMINS = "podplacer:pool-admins"
+CONTROLLER_USER = f"system:serviceaccount:{NAMESPACE}:{CONTROLLER_ACCOUNT}"
+
+BURST_LABELS = ("virtual-kubelet.io/burst-to-cci", "bursting.cci.io/burst-to-cci")
+HYBRID_LABEL = "podplacer.io/hybrid"
+POOL_LABEL = "podplacer.io/pool"
+PLACEMENT_LABELS = (*BURST_LABELS, HYBRID_LABEL, POOL_LABEL)
+
+WAIT_FOR = "podplacer.io/wait-for"
+RETURN_AFTER = "podplacer.io/return-after"
+COUNT_PER = "podplacer.io/count-per"
+
+GATE = "podplacer.io/placement"
+PLACED_BY = "podplacer.io/placed-by"
+TIER_LABEL = "podplacer.io/tier"
+NOTES = "podplacer.io/notes"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+
+NODE_NOTES = "podplacer.io/pools"
+PROTECTED = "podplacer.io/protected"
+POOL_TYPE_LABEL = "alibabacloud.com/nodepool-type"
+POOL_ID_LABEL = "alibabacloud.com/nodepool-id"

@@ -1,0 +1,100 @@
+"""Nodes, and an index that knows which of them are in a set."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from webhook.model.base import NO_METADATA, ObjectMeta, Value
+from webhook.model.nodeset import NodeSet
+from webhook.model.pod import Quantities
+from webhook.model.taints import Taint
+
+_MAX_SETS = 4096
+
+
+class NodeSpec(Value, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+NO_NODE_SPEC = NodeSpec()
+
+
+class NodeStatus(Value, frozen=True):
+    allocatable: Quantities = {}
+    capacity: Quantities = {}
+
+
+class Node(Value, frozen=True):
+    metadata: ObjectMeta = NO_METADATA
+    spec: NodeSpec = NO_NODE_SPEC
+    status: NodeStatus = NodeStatus()
+
+    def is_in(self, nodes: NodeSet) -> bool:
+        return any(term.matches(self.metadata.name, self.metadata.labels) for term in nodes)
+
+    def schedules_like(self, other: "Node") -> bool:
+        return (self.metadata.labels, self.spec, self.status) == (
+            other.metadata.labels,
+            other.spec,
+            other.status,
+        )
+
+
+@dataclass(slots=True)
+class Members:
+    """The nodes of one set, and how many of them carry each combination of taints."""
+
+    names: set[str] = field(default_factory=set)
+    taints: Counter[tuple[Taint, ...]] = field(default_factory=Counter)
+
+    def add(self, node: Node) -> None:
+        self.names.add(node.metadata.name)
+        self.taints[node.spec.taints] += 1
+
+    def discard(self, node: Node) -> None:
+        if node.metadata.name in self.names:
+            self.names.remove(node.metadata.name)
+            self.taints -= Counter([node.spec.taints])
+
+
+class NodeIndex:
+    """A set is matched against all nodes once, and then kept current, so that no review scans the nodes."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[str, Node] = {}
+        self._members: dict[NodeSet, Members] = {}
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def get(self, name: str) -> Node | None:
+        return self._nodes.get(name)
+
+    def put(self, node: Node) -> None:
+        old = self._nodes.get(node.metadata.name)
+        if old is None or not old.schedules_like(node):
+            self.remove(node.metadata.name)
+            for nodes, members in self._members.items():
+                if node.is_in(nodes):
+                    members.add(node)
+        self._nodes[node.metadata.name] = node
+
+    def remove(self, name: str) -> None:
+        if old := self._nodes.pop(name, None):
+            for members in self._members.values():
+                members.discard(old)
+
+    def members(self, nodes: NodeSet) -> Members:
+        members = self._members.get(nodes)
+        if members is None:
+            if len(self._members) >= _MAX_SETS:
+                self._members.clear()
+            members = self._members[nodes] = Members()
+            for node in self._nodes.values():
+                if node.is_in(nodes):
+                    members.add(node)
+        return members

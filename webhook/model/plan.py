@@ -1,0 +1,96 @@
+"""The one form that every label and policy compiles to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from webhook.model.affinity import PodAffinity, PreferredTerm, SpreadConstraint
+from webhook.model.base import ObjectMeta
+from webhook.model.nodeset import ANYWHERE, NodeSet
+from webhook.model.pools import Pool, Pools
+from webhook.model.selectors import LabelSelector
+from webhook.model.taints import Toleration
+
+Scope = Literal["Policy", "Namespace", "Workload", "Revision"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tier:
+    name: str
+    pool: Pool
+    nodes: NodeSet  # the pool's nodes, less those of earlier tiers
+    cap: int | None = None  # where a pool is listed again, the sum of its caps so far
+    wait: float | None = None  # seconds that a pod stays Pending here; infinite never moves on
+    cost: int = 0
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Counting:
+    """Which pods share a cap."""
+
+    scope: Scope = "Policy"
+    label_keys: tuple[str, ...] = ()
+    since: float = 0.0  # pods created earlier are left out
+    terminating: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What holds in every tier."""
+
+    node_selector: dict[str, str] = field(default_factory=dict)
+    required: NodeSet = ANYWHERE
+    preferred: tuple[PreferredTerm, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    near: PodAffinity | None = None
+    apart: PodAffinity | None = None
+    spread: tuple[SpreadConstraint, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Plan:
+    source: str  # the value of the placed-by annotation
+    tiers: tuple[Tier, ...] = ()
+    rules: Rules = field(default_factory=Rules)
+    counting: Counting = Counting()
+    ordered: bool = True
+    preempts_last: bool = False  # a pod tries every tier before it preempts in any
+    return_after: float | None = None
+    warnings: tuple[str, ...] = ()  # for whoever applies the policy
+    missing_pools: tuple[str, ...] = ()
+
+    @property
+    def is_capped(self) -> bool:
+        return any(tier.cap is not None for tier in self.tiers)
+
+
+class Key(NamedTuple):
+    """Names a policy or a pool. The namespace is empty for a cluster-wide one."""
+
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Policy:
+    key: Key
+    metadata: ObjectMeta
+    selector: LabelSelector
+    compile: Callable[[Pools], Plan]
+    namespace_selector: LabelSelector | None = None
+    voided_by_off: bool = False
+
+    @property
+    def source(self) -> str:
+        return f"{self.key.kind}/{self.key.name}"
+
+    @property
+    def rank(self) -> tuple[int, str, str]:
+        """Of the policies that match a pod, the lowest rank wins."""
+        return -self.selector.size, self.key.name, self.key.kind

@@ -1,0 +1,184 @@
+"""Pods."""
+
+from datetime import datetime
+
+from msgspec import field
+
+from webhook.model import names
+from webhook.model.affinity import Affinity, NodeAffinity, SpreadConstraint
+from webhook.model.base import NO_METADATA, ObjectMeta, Value
+from webhook.model.nodeset import ANYWHERE, NodeSet, joined
+from webhook.model.selectors import term_of
+from webhook.model.taints import Toleration
+
+Quantities = dict[str, str | int | float]
+
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+_NO_NODE_AFFINITY = NodeAffinity()
+
+
+class Present(Value, frozen=True):
+    """A field of which only the presence matters."""
+
+
+class Resources(Value, frozen=True):
+    requests: Quantities = {}
+    limits: Quantities = {}
+
+
+class Port(Value, frozen=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
+
+
+class SecurityContext(Value, frozen=True):
+    privileged: bool = False
+
+
+class Container(Value, frozen=True):
+    name: str = ""
+    resources: Resources = Resources()
+    ports: tuple[Port, ...] = ()
+    security_context: SecurityContext = SecurityContext()
+    restart_policy: str = ""
+
+
+class HostPath(Value, frozen=True):
+    path: str = ""
+
+
+class ClaimReference(Value, frozen=True):
+    claim_name: str = ""
+
+
+class Volume(Value, frozen=True):
+    name: str = ""
+    host_path: HostPath | None = None
+    persistent_volume_claim: ClaimReference | None = None
+    ephemeral: Present | None = None
+    aws_elastic_block_store: Present | None = None
+    azure_disk: Present | None = None
+    gce_persistent_disk: Present | None = None
+    iscsi: Present | None = None
+    rbd: Present | None = None
+
+    @property
+    def is_claim(self) -> bool:
+        return self.persistent_volume_claim is not None or self.ephemeral is not None
+
+    @property
+    def is_disk(self) -> bool:
+        disks = self.aws_elastic_block_store, self.azure_disk, self.gce_persistent_disk, self.iscsi, self.rbd
+        return any(disk is not None for disk in disks)
+
+
+class Gate(Value, frozen=True):
+    name: str = ""
+
+
+OUR_GATE = Gate(names.GATE)
+
+
+class PodSpec(Value, frozen=True):
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    scheduling_gates: tuple[Gate, ...] = ()
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    host_network: bool = False
+    resources: Resources | None = None
+    overhead: Quantities | None = None
+    resource_claims: tuple[Present, ...] = ()
+    priority: int = 0
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    scheduler_name: str = ""
+    runtime_class_name: str = ""
+    workload_ref: Present | None = None
+    scheduling_group: Present | None = None
+
+    @property
+    def node_affinity(self) -> NodeAffinity:
+        return (self.affinity and self.affinity.node_affinity) or _NO_NODE_AFFINITY
+
+    @property
+    def allowed_nodes(self) -> NodeSet:
+        """The nodes that the nodeSelector and the required node affinity allow."""
+        required = self.node_affinity.required
+        terms = ANYWHERE
+        if required is not None:
+            terms = tuple(term for term in required.node_selector_terms if not term.is_empty)
+        if not self.node_selector:
+            return terms
+        selector = term_of(self.node_selector)
+        return tuple(joined(selector, term) for term in terms)
+
+
+NO_SPEC = PodSpec()
+
+
+class Condition(Value, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    last_transition_time: datetime | None = None
+
+
+class ContainerStatus(Value, frozen=True):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: Quantities | None = None
+
+
+class PodStatus(Value, frozen=True):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+    nominated_node_name: str = ""
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Value, frozen=True):
+    metadata: ObjectMeta = NO_METADATA
+    spec: PodSpec = NO_SPEC
+    status: PodStatus = PodStatus()
+
+    def condition(self, kind: str) -> Condition | None:
+        return next((each for each in self.status.conditions if each.type == kind), None)
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether it carries our gate."""
+        return OUR_GATE in self.spec.scheduling_gates
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def is_ready(self) -> bool:
+        ready = self.condition("Ready")
+        return ready is not None and ready.status == "True"
+
+    @property
+    def is_unschedulable(self) -> bool:
+        scheduled = self.condition("PodScheduled")
+        return not self.spec.node_name and scheduled is not None and scheduled.reason == "Unschedulable"
+
+    @property
+    def belongs_to_a_node(self) -> bool:
+        """A DaemonSet's pod or a mirror pod: no rule places or counts it."""
+        owner = self.metadata.controller
+        return (owner is not None and owner.kind == "DaemonSet") or (
+            MIRROR_ANNOTATION in self.metadata.annotations
+        )

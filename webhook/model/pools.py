@@ -1,0 +1,94 @@
+"""Pools: a set of nodes, and the taints that they carry."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from webhook.model import names
+from webhook.model.node import Node
+from webhook.model.nodeset import ANYWHERE, NOWHERE, NodeSet, implies, union, without
+from webhook.model.selectors import term_of
+from webhook.model.taints import Taint, Toleration, toleration_of
+
+HYBRID_TAINT = Taint("nodepool-type", "hybridcloud", "NoSchedule")
+_BURST_TAINT_KEYS = (
+    "virtual-kubelet.io/provider",
+    "bursting.cci.io/no-schedule",
+    "k8s.aliyun.com/vnode",
+    "azure.com/aci",
+)
+_VIRTUAL_NODES = (
+    term_of({"type": "virtual-kubelet"}),
+    term_of({"bursting.cci.io/node-type": "virtual-kubelet"}),
+    term_of({"k8s.aliyun.com/vnode": "true"}),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Upkeep:
+    """What we put on a pool's nodes, and guard there."""
+
+    labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    since: float | None  # only nodes created after this; None for all
+    protect: bool
+    also_protect: tuple[str, ...] = ()  # keys of labels that someone else sets
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    name: str
+    nodes: NodeSet
+    selector: dict[str, str] = field(default_factory=dict)  # `nodes` as a nodeSelector, where it is one
+    taints: tuple[Taint, ...] = ()  # assumed of its nodes until one is seen
+    tolerations: tuple[Toleration, ...] = ()
+    cannot_run: frozenset[str] = frozenset()
+    upkeep: Upkeep | None = None
+
+
+BURST = Pool(
+    "burst",
+    _VIRTUAL_NODES[:1],
+    {"type": "virtual-kubelet"},
+    tuple(Taint(key, effect="NoSchedule") for key in _BURST_TAINT_KEYS),
+    tuple(Toleration(key, "Exists") for key in _BURST_TAINT_KEYS),
+    frozenset({"hostNetwork", "privileged", "resourceClaims", "hostPath"}),
+)
+HYBRID = Pool(
+    "hybrid",
+    (term_of({names.POOL_TYPE_LABEL: "hybridcloud"}),),
+    {names.POOL_TYPE_LABEL: "hybridcloud"},
+    (HYBRID_TAINT,),
+    (toleration_of(HYBRID_TAINT),),
+    upkeep=Upkeep({}, (HYBRID_TAINT,), None, True, (names.POOL_TYPE_LABEL, names.POOL_ID_LABEL)),
+)
+
+
+class Pools:
+    """The built-in pools and the PlacementPools, at one moment."""
+
+    def __init__(self, defined: Iterable[Pool] = ()) -> None:
+        self._by_name = {pool.name: pool for pool in (BURST, HYBRID, *defined)}
+        self.burst = self._by_name["burst"]
+        self.hybrid = self._by_name["hybrid"]
+        self.virtual = union([self.burst.nodes, _VIRTUAL_NODES])
+        self.local = Pool("local", without(ANYWHERE, self.virtual))
+        self._by_label: defaultdict[tuple[str, str], list[Pool]] = defaultdict(list)
+        for pool in self:
+            self._by_label[min(pool.selector.items())].append(pool)
+
+    def __iter__(self) -> Iterator[Pool]:
+        return iter(self._by_name.values())
+
+    def get(self, name: str) -> Pool | None:
+        return self.local if name == "local" else self._by_name.get(name)
+
+    def of(self, node: Node) -> list[Pool]:
+        """The pools that a node is in, by name."""
+        candidates = (
+            pool for label in node.metadata.labels.items() for pool in self._by_label.get(label, ())
+        )
+        return sorted((pool for pool in candidates if node.is_in(pool.nodes)), key=lambda pool: pool.name)
+
+    def is_virtual(self, nodes: NodeSet) -> bool:
+        return nodes != NOWHERE and all(implies(term, self.virtual) for term in nodes)

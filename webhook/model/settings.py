@@ -1,0 +1,17 @@
+"""What an install chooses for every decision."""
+
+from typing import Literal
+
+from webhook.model.base import Value
+
+BURST_INPUT = "burst-label"
+
+
+class Settings(Value, frozen=True, cache_hash=True):
+    ordering: Literal["strict", "soft"] = "strict"
+    mode: Literal["enforce", "audit"] = "enforce"
+    disabled: frozenset[str] = frozenset()  # BURST_INPUT, or kinds such as "ScheduleProfile"
+    wait_for: float = 0.0
+    return_after: float | None = None
+    guard_users: frozenset[str] = frozenset()
+    guard_groups: frozenset[str] = frozenset()

@@ -1,0 +1,29 @@
+"""All that a decision may ask of a cluster."""
+
+from typing import Protocol
+
+from webhook.model.base import ObjectMeta, OwnerReference
+from webhook.model.catalog import Catalog
+from webhook.model.node import Node, NodeIndex
+
+
+class View(Protocol):
+    """A lookup that fails raises: it never answers None for an object that may exist."""
+
+    @property
+    def catalog(self) -> Catalog: ...
+
+    @property
+    def nodes(self) -> NodeIndex: ...
+
+    def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
+        """The owner of `child`; None where it does not exist, or we may not read it."""
+
+    def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
+        """With `fresh`, from the source and not from a cache."""
+
+    def node(self, name: str) -> Node | None:
+        """Also a node that is too new to be in `nodes`."""
+
+    def lacks_controller(self) -> bool:
+        """Whether it is known that no controller holds the Lease."""
