@@ -1,0 +1,144 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from webhook.model.errors import InvalidError
+from webhook.model.names import BURST_LABELS
+from webhook.model.settings import BURST_INPUT, Settings
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+_CONTEXT = "podplacer.context"
+_BURST_SPELLINGS = (BURST_INPUT, "burst-to-cci", *BURST_LABELS)
+
+
+def context_option(*, expose: bool = True) -> Decorator:
+    """`--context`, before or after the subcommand. The command gets `context: str | None`."""
+    return click.option(
+        "--context",
+        metavar="NAME",
+        expose_value=expose,
+        callback=_nearest_context,
+        help="The kubeconfig context to use.",
+    )
+
+
+def _nearest_context(ctx: click.Context, _: click.Parameter, name: str | None) -> str | None:
+    if name is not None:
+        ctx.meta[_CONTEXT] = name
+    return ctx.meta.get(_CONTEXT)
+
+
+def files_option(*, required: bool = False) -> Decorator:
+    """`-f`. The command gets `files: tuple[str, ...]`."""
+    return click.option(
+        "-f",
+        "--filename",
+        "files",
+        metavar="OBJECTS",
+        type=click.Path(allow_dash=True, readable=False),
+        multiple=True,
+        required=required,
+        help="Manifests: a file, a folder, or - for stdin. Repeats.",
+    )
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from webhook.model.durations import parse_duration
+
+    try:
+        return parse_duration(text)
+    except InvalidError as error:
+        raise click.BadParameter(error.problem) from None
+
+
+def _inputs(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> frozenset[str]:
+    if not names:
+        return frozenset()
+    from webhook.rules.kinds import KINDS
+
+    known = dict.fromkeys(_BURST_SPELLINGS, BURST_INPUT) | {kind.lower(): kind for kind in KINDS}
+    for name in names:
+        if name.lower() not in known:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join((BURST_INPUT, *KINDS))}")
+    return frozenset(known[name.lower()] for name in names)
+
+
+def _as_set(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(names)
+
+
+_DECIDING = (
+    click.option(
+        "--ordering",
+        type=click.Choice(["strict", "soft"]),
+        default="strict",
+        show_default=True,
+        help="strict keeps order and caps, and needs the controller; soft only states preferences.",
+    ),
+    click.option(
+        "--disable",
+        "disabled",
+        metavar="INPUT",
+        multiple=True,
+        callback=_inputs,
+        help=f"Ignore {BURST_INPUT}, or a policy kind such as ScheduleProfile. Repeats.",
+    ),
+    click.option(
+        "--mode",
+        type=click.Choice(["enforce", "audit"]),
+        default="enforce",
+        show_default=True,
+        help="audit changes and denies nothing, and reports what it would have done.",
+    ),
+    click.option(
+        "--wait-for",
+        metavar="DURATION",
+        default="0s",
+        show_default=True,
+        callback=_seconds,
+        help="How long a pod stays Pending in a tier before it moves on, where no rule says.",
+    ),
+    click.option(
+        "--return-after",
+        metavar="DURATION",
+        callback=_seconds,
+        help="Move pods back once an earlier tier has had room this long, where no rule says. Default: never.",
+    ),
+    click.option(
+        "--guard-user",
+        "guard_users",
+        metavar="NAME",
+        multiple=True,
+        callback=_as_set,
+        help="A user who may change protected node labels and taints. Repeats.",
+    ),
+    click.option(
+        "--guard-group",
+        "guard_groups",
+        metavar="NAME",
+        multiple=True,
+        callback=_as_set,
+        help="A group whose members may do so. Repeats.",
+    ),
+)
+
+
+def settings_options(command: Command) -> Command:
+    """The options of every command that decides. The command gets `settings: Settings`."""
+
+    @functools.wraps(command)
+    def with_settings(*args: Any, **options: Any) -> Any:
+        settings = Settings(**{field: options.pop(field) for field in Settings.__struct_fields__})
+        return command(*args, settings=settings, **options)
+
+    for option in reversed(_DECIDING):
+        with_settings = option(with_settings)  # type: ignore[assignment]
+    return with_settings
