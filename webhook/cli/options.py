@@ -110,7 +110,7 @@ _DECIDING = (
         "--return-after",
         metavar="DURATION",
         callback=_seconds,
-        help="Move pods back once an earlier tier has had room this long, where no rule says. Default: never.",
+        help="Move pods back once an earlier tier has had room this long, where no rule says.",
     ),
     click.option(
         "--guard-user",
@@ -140,5 +140,5 @@ def settings_options(command: Command) -> Command:
         return command(*args, settings=settings, **options)
 
     for option in reversed(_DECIDING):
-        with_settings = option(with_settings)  # type: ignore[assignment]
+        with_settings = option(with_settings)
     return with_settings

@@ -1,0 +1,58 @@
+"""From a file's values to the objects in them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from webhook.model.decode import Json
+from webhook.model.document import Document, InputError
+from webhook.model.resource import NAMESPACES, NODES
+from webhook.rules.kinds import KINDS
+
+Locate = Callable[[str], str]
+
+_CLUSTER_WIDE = frozenset(
+    {NODES.kind, NAMESPACES.kind, "PriorityClass", "RuntimeClass"}
+    | {name for name, kind in KINDS.items() if not kind.resource.namespaced}
+)
+
+
+def documents_in(value: Any, locate: Locate) -> Iterator[Document]:
+    """Nothing for an empty document, and the items of a list."""
+    if value is None or value == {}:
+        return
+    if not isinstance(value, dict):
+        raise InputError(locate(""), "not a Kubernetes object: expected a mapping with apiVersion and kind")
+    kind = _required(value, "kind", locate)
+    if kind.endswith("List") and "items" in value:
+        yield from _items(value, locate)
+        return
+    metadata = value.get("metadata")
+    namespace = "" if kind in _CLUSTER_WIDE else _text(metadata, "namespace") or "default"
+    name = _text(metadata, "name") or _text(metadata, "generateName")
+    yield Document(value, _required(value, "apiVersion", locate), kind, namespace, name, locate)
+
+
+def _items(manifest: Json, locate: Locate) -> Iterator[Document]:
+    items = manifest["items"] or []
+    if not isinstance(items, list):
+        raise InputError(locate("items"), "items: expected a list")
+    # The API server leaves the kind off the items of a typed list, such as a PodList.
+    implied = {"apiVersion": manifest.get("apiVersion"), "kind": manifest["kind"].removesuffix("List")}
+    for index, item in enumerate(items):
+        typed = implied | item if isinstance(item, dict) and item and "kind" not in item else item
+        yield from documents_in(typed, _within(f"items[{index}]", locate))
+
+
+def _within(prefix: str, locate: Locate) -> Locate:
+    return lambda path: locate(f"{prefix}.{path}")
+
+
+def _required(manifest: Json, field: str, locate: Locate) -> str:
+    if not (text := _text(manifest, field)):
+        raise InputError(locate(field), f"not a Kubernetes object: {field} is missing, or is not text")
+    return text
+
+
+def _text(mapping: object, field: str) -> str:
+    value = mapping.get(field) if isinstance(mapping, dict) else None
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,132 @@
+"""The cluster that would exist if the manifests were applied to an empty one."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from webhook.model.base import Object, ObjectMeta, OwnerReference
+from webhook.model.catalog import Catalog
+from webhook.model.decode import Json, convert
+from webhook.model.document import Document
+from webhook.model.errors import InvalidError
+from webhook.model.node import Node, NodeIndex
+from webhook.model.pod import Pod
+from webhook.model.resource import NAMESPACES, NODES, PODS, group_of
+from webhook.model.settings import Settings
+from webhook.model.workload import WORKLOAD_KINDS, parse_workload
+from webhook.rules.kinds import KINDS, enabled_kinds, kind_of, store
+
+_Identity = tuple[str, str, str, str]  # group, kind, namespace, name
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+_SCHEDULED_JOB = re.compile(r"(.+)-[0-9]{8,}")  # a CronJob's name, and the minute of the run
+
+
+class FileView:
+    def __init__(
+        self, documents: Iterable[Document], settings: Settings, warnings: Iterable[str] = ()
+    ) -> None:
+        self.catalog = Catalog()
+        self.nodes = NodeIndex()
+        self.warnings = list(warnings)
+        self._kinds = enabled_kinds(settings)
+        self._metadata: dict[_Identity, ObjectMeta] = {}
+        self._jobs_of: dict[tuple[str, str], ObjectMeta] = {}
+        latest: dict[object, Document] = {}
+        for document in documents:
+            with document.blame():
+                self._add(document)
+            latest[_identity(document) if _is_named(document) else document] = document
+        self.documents = list(latest.values())  # of two with one name the later stays, as with `apply`
+
+    def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
+        group = group_of(reference.api_version)
+        if written := self._metadata.get((group, reference.kind, namespace, reference.name)):
+            return written
+        if (group, reference.kind) == ("apps", "ReplicaSet"):
+            return _replica_set(namespace, reference, child)
+        if (group, reference.kind) == ("batch", "Job"):
+            return self._scheduled_job(namespace, reference)
+        return None
+
+    def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta:
+        """One that is in no file is taken to exist, with only the label that the API server adds."""
+        metadata = self._metadata.get(("", NAMESPACES.kind, "", name)) or ObjectMeta(name)
+        return replace(metadata, labels=metadata.labels | {_NAME_LABEL: name})
+
+    def node(self, name: str) -> Node | None:
+        return self.nodes.get(name)
+
+    def lacks_controller(self) -> bool:
+        return False
+
+    def _add(self, document: Document) -> None:
+        workload = WORKLOAD_KINDS.get(document.kind)
+        if document.kind in KINDS:
+            self._add_rule(document)
+        elif document.is_a(NODES):
+            self.nodes.put(convert(document.manifest, Node))
+        elif document.is_a(PODS):
+            self._remember(document, convert(document.manifest, Pod).metadata)
+        elif workload and document.is_a(workload):
+            parsed = parse_workload(document.kind, document.manifest, document.namespace)
+            self._remember(document, parsed.metadata)
+            if parsed.job_metadata:
+                self._jobs_of[document.namespace, document.name] = parsed.job_metadata
+        elif document.is_a(NAMESPACES):
+            self._remember(document, _metadata_of(document))
+        else:
+            with suppress(InvalidError):  # any kind may own pods, but it is not ours to judge
+                self._remember(document, _metadata_of(document))
+
+    def _add_rule(self, document: Document) -> None:
+        kind = kind_of(document.api_version, document.kind)
+        if kind is None:
+            ours = KINDS[document.kind].resource.api_version
+            where = document.locate("apiVersion")
+            self.warnings.append(f"{where}: {document} is passed over; did you mean apiVersion {ours}?")
+        elif kind in self._kinds:
+            if not _metadata_of(document).name:
+                raise InvalidError("metadata.name", "is missing")
+            if error := store(self.catalog, kind, _with_namespace(document)):
+                raise error
+
+    def _remember(self, document: Document, metadata: ObjectMeta) -> None:
+        self._metadata[_identity(document)] = replace(metadata, namespace=document.namespace)
+
+    def _scheduled_job(self, namespace: str, job: OwnerReference) -> ObjectMeta | None:
+        match = _SCHEDULED_JOB.fullmatch(job.name)
+        template = self._jobs_of.get((namespace, match[1])) if match else None
+        if match is None or template is None:
+            return None
+        cron_job = OwnerReference("batch/v1", "CronJob", match[1], controller=True)
+        return replace(
+            template, name=job.name, namespace=namespace, uid=job.uid, owner_references=(cron_job,)
+        )
+
+
+def _replica_set(namespace: str, reference: OwnerReference, pod: ObjectMeta) -> ObjectMeta | None:
+    """A Deployment names its ReplicaSet after itself and the pod template's hash."""
+    name, _, suffix = reference.name.rpartition("-")
+    if not name or suffix != pod.labels.get("pod-template-hash"):
+        return None
+    deployment = OwnerReference("apps/v1", "Deployment", name, controller=True)
+    return ObjectMeta(reference.name, namespace=namespace, uid=reference.uid, owner_references=(deployment,))
+
+
+def _identity(document: Document) -> _Identity:
+    return group_of(document.api_version), document.kind, document.namespace, document.name
+
+
+def _is_named(document: Document) -> bool:
+    return bool(document.name) and document.manifest["metadata"].get("name") == document.name
+
+
+def _metadata_of(document: Document) -> ObjectMeta:
+    return convert({"metadata": document.manifest.get("metadata")}, Object).metadata
+
+
+def _with_namespace(document: Document) -> Json:
+    return document.manifest | {"metadata": document.manifest["metadata"] | {"namespace": document.namespace}}
