@@ -1,0 +1,205 @@
+"""The API server's verbs, on plain JSON. Any number of threads may share a Client."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from webhook.cluster.errors import ApiError, UnreachableError
+from webhook.cluster.kubeconfig import load_configuration
+from webhook.cluster.transport import JSON, Transport
+from webhook.model.base import Value
+from webhook.model.decode import Json
+from webhook.model.resource import PODS, Resource
+
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_LIST_TIMEOUT = 60.0
+
+
+class _ListMeta(Value, frozen=True):
+    resource_version: str = ""
+    continue_: str = msgspec.field(default="", name="continue")
+
+
+class Page(Value, frozen=True):
+    metadata: _ListMeta = _ListMeta()
+    items: tuple[msgspec.Raw, ...] | None = None
+
+
+class Client:
+    """Every method may raise a ClusterError. `namespace` is ignored for a kind that has none."""
+
+    def __init__(self, transport: Transport, namespace: str = "default") -> None:
+        self.transport = transport
+        self.default_namespace = namespace
+
+    @classmethod
+    def connect(
+        cls, context: str | None = None, *, timeout: float = 10.0, user_agent: str = "podplacer"
+    ) -> Self:
+        """Reads the credentials, and sends nothing yet."""
+        configuration, namespace = load_configuration(context)
+        return cls(Transport(configuration, timeout, user_agent), namespace)
+
+    def get(
+        self,
+        resource: Resource,
+        name: str,
+        namespace: str = "",
+        *,
+        subresource: str = "",
+        metadata_only: bool = False,
+        timeout: float | None = None,
+    ) -> Json | None:
+        try:
+            path = _object_path(resource, name, namespace, subresource)
+            return self.request("GET", path, accept=METADATA if metadata_only else JSON, timeout=timeout)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def create(self, resource: Resource, body: Json, *, subresource: str = "") -> Json:
+        """The body's metadata gives the namespace, and for a subresource the name."""
+        namespace = body["metadata"].get("namespace", "")
+        path = _path_of(resource, body, subresource) if subresource else collection_path(resource, namespace)
+        return self.request("POST", path, body=body)
+
+    def replace(
+        self, resource: Resource, body: Json, *, subresource: str = "", timeout: float | None = None
+    ) -> Json:
+        return self.request("PUT", _path_of(resource, body, subresource), body=body, timeout=timeout)
+
+    def json_patch(
+        self, resource: Resource, name: str, namespace: str, patch: Sequence[Json], *, subresource: str = ""
+    ) -> Json:
+        path = _object_path(resource, name, namespace, subresource)
+        return self.request("PATCH", path, body=patch, content_type="application/json-patch+json")
+
+    def merge_patch(
+        self, resource: Resource, name: str, namespace: str, patch: Json, *, subresource: str = ""
+    ) -> Json:
+        path = _object_path(resource, name, namespace, subresource)
+        return self.request("PATCH", path, body=patch, content_type="application/merge-patch+json")
+
+    def apply(
+        self,
+        resource: Resource,
+        body: Json,
+        *,
+        subresource: str = "",
+        manager: str = "podplacer",
+        force: bool = True,
+    ) -> Json:
+        """Server-side apply."""
+        query = {"fieldManager": manager, "force": "true" if force else ""}
+        path = _path_of(resource, body, subresource)
+        return self.request("PATCH", path, query, body, content_type="application/apply-patch+yaml")
+
+    def delete(
+        self, resource: Resource, name: str, namespace: str = "", *, uid: str = "", resource_version: str = ""
+    ) -> bool:
+        """Whether there was such an object. A precondition that fails is a 409."""
+        try:
+            path = _object_path(resource, name, namespace)
+            self.request("DELETE", path, body=_delete_options(uid, resource_version))
+        except ApiError as error:
+            if error.status == 404:
+                return False
+            raise
+        return True
+
+    def evict(self, name: str, namespace: str, *, uid: str = "", resource_version: str = "") -> None:
+        """A PodDisruptionBudget's refusal is a 429."""
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": name, "namespace": namespace},
+            "deleteOptions": _delete_options(uid, resource_version),
+        }
+        self.create(PODS, eviction, subresource="eviction")
+
+    def request(
+        self, method: str, path: str, query: Mapping[str, str] = {}, body: object = None, **options: Any
+    ) -> Json:
+        """For a path that no verb here covers. `options` are those of Transport.send."""
+        return self._decoded(self.transport.send(method, path, query, body, **options).data, Json)
+
+    def pages(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> Iterator[Page]:
+        """One consistent list, undecoded. With no namespace, across all of them."""
+        path, accept = collection_path(resource, namespace), _METADATA_LIST if metadata_only else JSON
+        query = {"limit": str(PAGE_SIZE), "labelSelector": labels, "fieldSelector": fields}
+        while True:
+            response = self.transport.send("GET", path, query, accept=accept, timeout=_LIST_TIMEOUT)
+            page = self._decoded(response.data, Page)
+            yield page
+            if not page.metadata.continue_:
+                return
+            query["continue"] = page.metadata.continue_
+
+    def list(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> list[Json]:
+        """A kind that is not installed is a 404."""
+        pages = self.pages(resource, namespace, labels=labels, fields=fields, metadata_only=metadata_only)
+        return [msgspec.json.decode(item) for page in pages for item in page.items or ()]
+
+    def _decoded(self, body: bytes, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except msgspec.DecodeError:
+            raise UnreachableError(f"{self.transport.host} does not answer as an API server does") from None
+
+
+def version_path(api_version: str) -> str:
+    group, slash, version = api_version.partition("/")
+    return f"/apis/{_segment(group)}/{_segment(version)}" if slash else f"/api/{_segment(api_version)}"
+
+
+def collection_path(resource: Resource, namespace: str = "") -> str:
+    scope = f"/namespaces/{_segment(namespace)}" if resource.namespaced and namespace else ""
+    return f"{version_path(resource.api_version)}{scope}/{_segment(resource.plural)}"
+
+
+def _object_path(resource: Resource, name: str, namespace: str, subresource: str = "") -> str:
+    path = f"{collection_path(resource, namespace)}/{_segment(name)}"
+    return f"{path}/{subresource}" if subresource else path
+
+
+def _path_of(resource: Resource, body: Json, subresource: str) -> str:
+    metadata = body["metadata"]
+    return _object_path(resource, metadata["name"], metadata.get("namespace", ""), subresource)
+
+
+def _segment(name: str) -> str:
+    """No object can have these names, and in a path they would address something else, quoted or not."""
+    if name in ("", ".", "..") or "/" in name or "%" in name:
+        raise ApiError(404, f"nothing can be named {name!r}")
+    return quote(name, safe="", errors="replace")
+
+
+def _delete_options(uid: str, resource_version: str) -> Json:
+    preconditions = {"uid": uid, "resourceVersion": resource_version}
+    return {
+        "propagationPolicy": "Background",
+        "preconditions": {key: value for key, value in preconditions.items() if value},
+    }

@@ -1,0 +1,27 @@
+"""How a call to the cluster fails. Each message is one line."""
+
+
+class ClusterError(Exception):
+    """Anything that keeps us from the cluster."""
+
+
+class KubeconfigError(ClusterError):
+    """There are no usable credentials, so nothing was sent."""
+
+
+class ApiError(ClusterError):
+    """The API server answered with an error. `retry_after` is in seconds, and 0 where it names none."""
+
+    def __init__(self, status: int, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(f"the API server answered {status}: {one_line(message)}")
+        self.status = status
+        self.message = message
+        self.retry_after = retry_after
+
+
+class UnreachableError(ClusterError):
+    """No answer came in time, so a write may or may not have happened."""
+
+
+def one_line(text: object) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in str(text)).split())
