@@ -1,0 +1,54 @@
+# A Prometheus rule file. docs/runbook.md has an entry for each alert.
+groups:
+  - name: podplacer-server
+    rules:
+      - alert: PodplacerServerDown
+        expr: absent(podplacer_certificate_expiry_timestamp_seconds)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No podplacer server answers. Labelled and fenced pods are refused.
+      - alert: PodplacerReviewErrors
+        expr: sum(rate(podplacer_reviews_total{outcome="error"}[5m])) / sum(rate(podplacer_reviews_total[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: More than 1% of reviews end in an internal error.
+      - alert: PodplacerReviewsSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(podplacer_review_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The slowest 1% of reviews take over half a second.
+      - alert: PodplacerCacheStale
+        expr: podplacer_cache_age_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not heard from the API server for five minutes."
+      - alert: PodplacerCertificateExpiring
+        expr: podplacer_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: The certificate of {{ $labels.instance }} ends within a week.
+  - name: podplacer-controller
+    rules:
+      - alert: PodplacerNoLeader
+        expr: absent(podplacer_leader == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No podplacer controller leads. Gated pods and spills wait.
+      - alert: PodplacerPodsWaiting
+        expr: max by (namespace, policy) (podplacer_oldest_wait_seconds) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A pod of {{ $labels.policy }} in {{ $labels.namespace }} has waited for over 15 minutes.
+      - alert: PodplacerWritesFailing
+        expr: sum by (action) (rate(podplacer_writes_total{outcome="error"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The controller's {{ $labels.action }} writes have failed for ten minutes.

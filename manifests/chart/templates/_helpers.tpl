@@ -1,0 +1,149 @@
+{{/* The metadata of an object in our namespace, from its name. */}}
+{{- define "podplacer.metadata" -}}
+name: {{ . }}
+namespace: podplacer-system
+labels:
+  app.kubernetes.io/name: podplacer
+{{- end }}
+
+{{- define "podplacer.clusterMetadata" -}}
+name: {{ . }}
+labels:
+  app.kubernetes.io/name: podplacer
+{{- end }}
+
+{{/* The labels of a component's pods. */}}
+{{- define "podplacer.podLabels" -}}
+app.kubernetes.io/name: podplacer
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* The policy kinds that are not disabled, and pools, as JSON. */}}
+{{- define "podplacer.kinds" -}}
+{{- $kinds := list }}
+{{- range list
+  (dict "kind" "ScheduleProfile" "group" "scheduling.cci.io" "plural" "scheduleprofiles")
+  (dict "kind" "ResourcePolicy" "group" "scheduling.alibabacloud.com" "plural" "resourcepolicies")
+  (dict "kind" "PlacementPolicy" "group" "podplacer.io" "plural" "placementpolicies")
+  (dict "kind" "ClusterPlacementPolicy" "group" "podplacer.io" "plural" "clusterplacementpolicies")
+  (dict "kind" "PlacementPool" "group" "podplacer.io" "plural" "placementpools") }}
+{{- if not (has .kind $.Values.disable) }}{{ $kinds = append $kinds . }}{{ end }}
+{{- end }}
+{{- toJson $kinds }}
+{{- end }}
+
+{{- define "podplacer.burstLabels" -}}
+{{- if has "burst-label" .Values.disable }}[]
+{{- else }}["virtual-kubelet.io/burst-to-cci", "bursting.cci.io/burst-to-cci"]
+{{- end }}
+{{- end }}
+
+{{/* A container argument. The kubelet would expand $(NAME) in one. */}}
+{{- define "podplacer.argument" -}}
+{{ replace "$" "$$" . | toJson }}
+{{- end }}
+
+{{- define "podplacer.disableArguments" -}}
+{{- range .Values.disable }}
+- --disable={{ . }}
+{{- end }}
+{{- end }}
+
+{{/* The flags on which the server and the controller must agree. */}}
+{{- define "podplacer.settingsArguments" -}}
+- --mode={{ .Values.mode }}
+- --ordering={{ .Values.ordering }}
+{{- with .Values.waitFor }}
+- --wait-for={{ . }}
+{{- end }}
+{{- with .Values.returnAfter }}
+- --return-after={{ . }}
+{{- end }}
+{{- include "podplacer.disableArguments" . }}
+{{- end }}
+
+{{- define "podplacer.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/* What all our pods share. */}}
+{{- define "podplacer.pod" -}}
+priorityClassName: {{ .Values.priorityClassName | default "podplacer" | quote }}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: type, operator: NotIn, values: [virtual-kubelet]}
+            - {key: bursting.cci.io/node-type, operator: NotIn, values: [virtual-kubelet]}
+            - {key: k8s.aliyun.com/vnode, operator: NotIn, values: ["true"]}
+{{- with .Values.nodeSelector }}
+nodeSelector: {{ toJson . }}
+{{- end }}
+{{- with .Values.tolerations }}
+tolerations: {{ toJson . }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A component's replicas keep apart where they can. */}}
+{{- define "podplacer.spread" -}}
+topologySpreadConstraints:
+  {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+  - topologyKey: {{ . }}
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels:
+        {{- include "podplacer.podLabels" $ | nindent 8 }}
+  {{- end }}
+{{- end }}
+
+{{- define "podplacer.probes" -}}
+startupProbe:
+  httpGet: {path: /healthz, port: {{ lower . }}, scheme: {{ . }}}
+  periodSeconds: 2
+  failureThreshold: 90
+  timeoutSeconds: 2
+readinessProbe:
+  httpGet: {path: /readyz, port: {{ lower . }}, scheme: {{ . }}}
+  periodSeconds: 5
+  timeoutSeconds: 4
+livenessProbe:
+  httpGet: {path: /healthz, port: {{ lower . }}, scheme: {{ . }}}
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 6
+{{- end }}
+
+{{- define "podplacer.disruptionBudget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "podplacer.metadata" (print "podplacer-" .) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "podplacer.podLabels" . | nindent 6 }}
+{{- end }}

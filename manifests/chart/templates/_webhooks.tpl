@@ -1,0 +1,61 @@
+{{- define "podplacer.configurationMetadata" -}}
+{{ include "podplacer.clusterMetadata" .name }}
+{{- if eq .root.Values.certificates.mode "cert-manager" }}
+annotations:
+  cert-manager.io/inject-ca-from: podplacer-system/podplacer
+{{- end }}
+{{- end }}
+
+{{/* What every webhook has. Takes root, name, path, onFailure, and optionally a fence expression. */}}
+{{- define "podplacer.webhook" -}}
+{{- $values := .root.Values }}
+{{- $onFailure := ternary "Ignore" .onFailure (eq $values.mode "audit") -}}
+- name: {{ .name }}.podplacer.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  {{- if eq .path "/mutate" }}
+  reinvocationPolicy: Never
+  {{- end }}
+  failurePolicy: {{ $onFailure }}
+  timeoutSeconds: {{ ternary $values.timeoutSeconds.failClosed $values.timeoutSeconds.failOpen (eq $onFailure "Fail") }}
+  clientConfig:
+    service: {name: podplacer, namespace: podplacer-system, port: {{ $values.server.port }}, path: {{ .path }}}
+    {{- if eq $values.certificates.mode "secret" }}
+    caBundle: {{ required "certificates.mode is secret, so set certificates.caBundle to the CA's PEM" $values.certificates.caBundle | b64enc }}
+    {{- end }}
+  namespaceSelector:
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+      {{- with .fence }}
+      - {key: {{ .key }}, operator: Exists}
+      {{- if .except }}
+      - {key: {{ .key }}, operator: NotIn, values: {{ toJson .except }}}
+      {{- end }}
+      {{- end }}
+{{- end }}
+
+{{- define "podplacer.onCreate" -}}
+rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [{{ . }}], operations: [CREATE]}
+{{- end }}
+
+{{/* A label's key as part of a webhook's name. */}}
+{{- define "podplacer.keyName" -}}
+{{ get (dict
+  "virtual-kubelet.io/burst-to-cci" "burst"
+  "bursting.cci.io/burst-to-cci" "bursting"
+  "podplacer.io/hybrid" "hybrid"
+  "podplacer.io/pool" "pool") . }}
+{{- end }}
+
+{{/* CEL: the node's taint `was` is gone, or has another value. */}}
+{{- define "podplacer.taintLost" -}}
+!object.spec.?taints.orValue([]).exists(now,
+  now.key == was.key && now.effect == was.effect && now.?value.orValue('') == was.?value.orValue(''))
+{{- end }}
+
+{{/* CEL: the node had the label whose key is this expression, and has lost or changed it. */}}
+{{- define "podplacer.labelLost" -}}
+oldObject.metadata.?labels[?{{ . }}].hasValue()
+&& oldObject.metadata.?labels[?{{ . }}] != object.metadata.?labels[?{{ . }}]
+{{- end }}

@@ -1,0 +1,54 @@
+{{- if eq .Values.ordering "strict" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "podplacer.metadata" "podplacer-controller" | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "podplacer.clusterMetadata" "podplacer-controller" | nindent 2 }}
+rules:
+  {{- include "podplacer.readRules" . | nindent 2 }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  {{- range include "podplacer.kinds" . | fromJsonArray }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}/status]
+    verbs: [patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "podplacer.metadata" "podplacer-controller" | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podplacer-controller]
+    verbs: [update, patch]
+---
+{{ include "podplacer.bindings" (list "podplacer-controller" "podplacer-controller") }}
+{{- end }}

@@ -1,0 +1,66 @@
+{{- $name := "placementpools.podplacer.io" }}
+{{- if include "podplacer.shipsCrd" (list . "PlacementPool" $name) }}
+{{ include "podplacer.crdHead" $name }}
+spec:
+  group: podplacer.io
+  scope: Cluster
+  names: {kind: PlacementPool, plural: placementpools, singular: placementpool, shortNames: [ppool], categories: [podplacer]}
+  versions:
+    - name: v1alpha1
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Nodes, type: integer, jsonPath: .status.nodes}
+        - {name: Protect, type: boolean, jsonPath: .spec.protect}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: A named set of nodes and the taints that they carry. One named burst or hybrid replaces the built-in pool.
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 63
+              message: a pool's name becomes a label's value, so keep it to 63 characters
+          properties:
+            metadata: {type: object}
+            spec:
+              description: The pool's nodes, and what podplacer puts on them.
+              type: object
+              required: [nodeSelector]
+              properties:
+                nodeSelector:
+                  description: The labels of the pool's nodes.
+                  minProperties: 1
+                  {{- include "podplacer.labelMap" . | nindent 18 }}
+                labels:
+                  description: Put on each node of the pool as it is admitted.
+                  {{- include "podplacer.labelMap" . | nindent 18 }}
+                taints:
+                  description: Put on each node of the pool, and tolerated by the pods sent to it.
+                  type: array
+                  items:
+                    type: object
+                    required: [key, effect]
+                    properties:
+                      key: {type: string, minLength: 1}
+                      value: {type: string}
+                      effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+                tolerations:
+                  description: Given to the pods sent to the pool, for taints that someone else puts there.
+                  {{- include "podplacer.tolerations" . | nindent 18 }}
+                updateExistingNodes: {type: boolean, description: Also label and taint the nodes that are older than the pool.}
+                protect: {type: boolean, description: The node guard covers the pool's labels and taints.}
+                cannotRun:
+                  description: A pod that uses one of these loses the pool as a tier.
+                  type: array
+                  items: {type: string, enum: [hostNetwork, hostPath, privileged, resourceClaims, volumeClaims]}
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                {{- include "podplacer.commonStatus" . | nindent 16 }}
+                nodes: {type: integer, description: The nodes that the pool matches.}
+{{- end }}

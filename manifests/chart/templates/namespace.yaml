@@ -1,0 +1,8 @@
+{{- /* Helm cannot create the namespace that holds its own release; --create-namespace does that. */}}
+{{- if ne .Release.Namespace "podplacer-system" }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  {{- include "podplacer.clusterMetadata" "podplacer-system" | nindent 2 }}
+    pod-security.kubernetes.io/enforce: restricted
+{{- end }}

@@ -1,0 +1,2093 @@
+# Rendered from manifests/chart by `make manifests`. Edit the chart, not this file.
+---
+# Source: podplacer/templates/priority-class.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: podplacer
+  labels:
+    app.kubernetes.io/name: podplacer
+description: Other pods wait for podplacer, so its own come first.
+value: 1000000000
+---
+# Source: podplacer/templates/namespace.yaml
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: podplacer/templates/controller.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podplacer
+      app.kubernetes.io/component: controller
+---
+# Source: podplacer/templates/server.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: podplacer-server
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podplacer
+      app.kubernetes.io/component: server
+---
+# Source: podplacer/templates/controller-rights.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+---
+# Source: podplacer/templates/server-rights.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podplacer-server
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+---
+# Source: podplacer/templates/self-managed-certificates.yaml
+# The server fills it in. Shipping it empty spares the server the right to create Secrets.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: podplacer-tls
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+type: Opaque
+---
+# Source: podplacer/templates/crd-placementpolicies.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpolicies.podplacer.io
+  labels:
+    app.kubernetes.io/name: podplacer
+  annotations:
+    helm.sh/resource-policy: keep  # deleting a CRD would delete its users' policies
+spec:
+  group: podplacer.io
+  scope: Namespaced
+  names: {kind: PlacementPolicy, plural: placementpolicies, singular: placementpolicy, shortNames: [ppol], categories: [podplacer]}
+  versions:
+    - name: v1alpha1
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Usage, type: string, jsonPath: .status.usage}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Sends the pods that it selects to pools in order, up to each one's cap, and gives them affinity rules.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              description: The pods, their tiers and their rules.
+              type: object
+              properties:
+                selector:
+                  description: The pods that the policy governs. Empty or left out, it matches all.
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, items: {type: string}}
+                tiers:
+                  description: The pools, first choice first. Without them only the rules apply.
+                  type: array
+                  maxItems: 16
+                  items:
+                    type: object
+                    required: [pool]
+                    properties:
+                      pool: {type: string, minLength: 1, maxLength: 63, description: "local, hybrid, burst, or a PlacementPool's name."}
+                      max: {type: integer, format: int32, minimum: 0, description: The most pods in this tier. 0 closes it.}
+                      waitFor:
+                        description: How long a pod stays Pending here before it moves on, such as 90s or 2m.
+                        type: string
+                        maxLength: 32
+                        pattern: '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+                countPer:
+                  description: What shares a cap. Policy if unset.
+                  type: string
+                  enum: [Policy, Namespace, Workload, Revision]
+                returnAfter:
+                  description: Move pods back once an earlier tier has had room this long, such as 5m.
+                  type: string
+                  maxLength: 32
+                  pattern: '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+                zones:
+                  description: The zones to use or to avoid, by name. Given both lists, a node that meets either one is allowed.
+                  type: object
+                  properties:
+                    in: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                    notIn: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                nodes:
+                  description: The nodes to use or to avoid, by name. Given both lists, a node that meets either one is allowed.
+                  type: object
+                  properties:
+                    in: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                    notIn: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                workloads:
+                  description: Other pods to run near to, or apart from.
+                  type: array
+                  maxItems: 32
+                  items:
+                    type: object
+                    x-kubernetes-validations:
+                      - rule: has(self.near) != has(self.apart)
+                        message: give exactly one of near and apart
+                    properties:
+                      near:
+                        description: The labels of pods to share a topology domain with.
+                        type: object
+                        additionalProperties: {type: string}
+                      apart:
+                        description: The labels of pods not to share one with.
+                        type: object
+                        additionalProperties: {type: string}
+                      topologyKey: {type: string, minLength: 1, default: kubernetes.io/hostname, description: The node label that makes a domain.}
+                      weight: {type: integer, minimum: 1, maximum: 100, description: Makes the rule a preference.}
+                nodeSelector:
+                  description: Added to each pod's own.
+                  type: object
+                  additionalProperties: {type: string}
+                tolerations:
+                  description: Added to each pod's own.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key: {type: string}
+                      operator: {type: string}
+                      value: {type: string}
+                      effect: {type: string, enum: ["", NoSchedule, PreferNoSchedule, NoExecute]}
+                      tolerationSeconds: {type: integer, format: int64}
+                affinity:
+                  description: As in a pod. It is ANDed with each pod's own.
+                  type: object
+                  properties:
+                    nodeAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: object
+                          required: [nodeSelectorTerms]
+                          properties:
+                            nodeSelectorTerms:
+                              type: array
+                              minItems: 1
+                              items:
+                                type: object
+                                properties:
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist, Gt, Lt]}
+                                        values: {type: array, items: {type: string}}
+                                  matchFields:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn]}
+                                        values: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, preference]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              preference:
+                                type: object
+                                properties:
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist, Gt, Lt]}
+                                        values: {type: array, items: {type: string}}
+                                  matchFields:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn]}
+                                        values: {type: array, items: {type: string}}
+                    podAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [topologyKey]
+                            properties:
+                              topologyKey: {type: string, minLength: 1}
+                              labelSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaceSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaces: {type: array, items: {type: string}}
+                              matchLabelKeys: {type: array, items: {type: string}}
+                              mismatchLabelKeys: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, podAffinityTerm]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              podAffinityTerm:
+                                type: object
+                                required: [topologyKey]
+                                properties:
+                                  topologyKey: {type: string, minLength: 1}
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaceSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaces: {type: array, items: {type: string}}
+                                  matchLabelKeys: {type: array, items: {type: string}}
+                                  mismatchLabelKeys: {type: array, items: {type: string}}
+                    podAntiAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [topologyKey]
+                            properties:
+                              topologyKey: {type: string, minLength: 1}
+                              labelSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaceSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaces: {type: array, items: {type: string}}
+                              matchLabelKeys: {type: array, items: {type: string}}
+                              mismatchLabelKeys: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, podAffinityTerm]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              podAffinityTerm:
+                                type: object
+                                required: [topologyKey]
+                                properties:
+                                  topologyKey: {type: string, minLength: 1}
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaceSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaces: {type: array, items: {type: string}}
+                                  matchLabelKeys: {type: array, items: {type: string}}
+                                  mismatchLabelKeys: {type: array, items: {type: string}}
+                topologySpreadConstraints:
+                  description: Added to each pod's own.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required: [maxSkew, topologyKey, whenUnsatisfiable]
+                    properties:
+                      maxSkew: {type: integer, format: int32, minimum: 1}
+                      topologyKey: {type: string, minLength: 1}
+                      whenUnsatisfiable: {type: string, enum: [DoNotSchedule, ScheduleAnyway]}
+                      labelSelector:
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties: {type: string}
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key: {type: string}
+                                operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                values: {type: array, items: {type: string}}
+                      matchLabelKeys: {type: array, items: {type: string}}
+                      minDomains: {type: integer, format: int32, minimum: 1}
+                      nodeAffinityPolicy: {type: string, enum: [Honor, Ignore]}
+                      nodeTaintsPolicy: {type: string, enum: [Honor, Ignore]}
+                    x-kubernetes-validations:
+                      - rule: "!has(self.minDomains) || self.whenUnsatisfiable == 'DoNotSchedule'"
+                        message: minDomains needs whenUnsatisfiable to be DoNotSchedule
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                tiers:
+                  description: The pods that count in each tier, and its cap.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      used: {type: integer}
+                      max: {type: integer}
+                usage: {type: string, description: The tiers in one line.}
+                waiting: {type: integer, description: The pods that wait for podplacer.}
+---
+# Source: podplacer/templates/crd-placementpolicies.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterplacementpolicies.podplacer.io
+  labels:
+    app.kubernetes.io/name: podplacer
+  annotations:
+    helm.sh/resource-policy: keep  # deleting a CRD would delete its users' policies
+spec:
+  group: podplacer.io
+  scope: Cluster
+  names: {kind: ClusterPlacementPolicy, plural: clusterplacementpolicies, singular: clusterplacementpolicy, shortNames: [cppol], categories: [podplacer]}
+  versions:
+    - name: v1alpha1
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Usage, type: string, jsonPath: .status.usage}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Sends the pods that it selects to pools in order, up to each one's cap, and gives them affinity rules.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              description: The pods, their tiers and their rules.
+              type: object
+              properties:
+                selector:
+                  description: The pods that the policy governs. Empty or left out, it matches all.
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, items: {type: string}}
+                namespaceSelector:
+                  description: The namespaces that the policy covers. A matching policy in the namespace comes first.
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, items: {type: string}}
+                tiers:
+                  description: The pools, first choice first. Without them only the rules apply.
+                  type: array
+                  maxItems: 16
+                  items:
+                    type: object
+                    required: [pool]
+                    properties:
+                      pool: {type: string, minLength: 1, maxLength: 63, description: "local, hybrid, burst, or a PlacementPool's name."}
+                      max: {type: integer, format: int32, minimum: 0, description: The most pods in this tier. 0 closes it.}
+                      waitFor:
+                        description: How long a pod stays Pending here before it moves on, such as 90s or 2m.
+                        type: string
+                        maxLength: 32
+                        pattern: '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+                countPer:
+                  description: What shares a cap. Policy if unset.
+                  type: string
+                  enum: [Policy, Namespace, Workload, Revision]
+                returnAfter:
+                  description: Move pods back once an earlier tier has had room this long, such as 5m.
+                  type: string
+                  maxLength: 32
+                  pattern: '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+                zones:
+                  description: The zones to use or to avoid, by name. Given both lists, a node that meets either one is allowed.
+                  type: object
+                  properties:
+                    in: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                    notIn: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                nodes:
+                  description: The nodes to use or to avoid, by name. Given both lists, a node that meets either one is allowed.
+                  type: object
+                  properties:
+                    in: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                    notIn: {type: array, maxItems: 64, items: {type: string, minLength: 1, maxLength: 253}}
+                workloads:
+                  description: Other pods to run near to, or apart from.
+                  type: array
+                  maxItems: 32
+                  items:
+                    type: object
+                    x-kubernetes-validations:
+                      - rule: has(self.near) != has(self.apart)
+                        message: give exactly one of near and apart
+                    properties:
+                      near:
+                        description: The labels of pods to share a topology domain with.
+                        type: object
+                        additionalProperties: {type: string}
+                      apart:
+                        description: The labels of pods not to share one with.
+                        type: object
+                        additionalProperties: {type: string}
+                      topologyKey: {type: string, minLength: 1, default: kubernetes.io/hostname, description: The node label that makes a domain.}
+                      weight: {type: integer, minimum: 1, maximum: 100, description: Makes the rule a preference.}
+                nodeSelector:
+                  description: Added to each pod's own.
+                  type: object
+                  additionalProperties: {type: string}
+                tolerations:
+                  description: Added to each pod's own.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key: {type: string}
+                      operator: {type: string}
+                      value: {type: string}
+                      effect: {type: string, enum: ["", NoSchedule, PreferNoSchedule, NoExecute]}
+                      tolerationSeconds: {type: integer, format: int64}
+                affinity:
+                  description: As in a pod. It is ANDed with each pod's own.
+                  type: object
+                  properties:
+                    nodeAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: object
+                          required: [nodeSelectorTerms]
+                          properties:
+                            nodeSelectorTerms:
+                              type: array
+                              minItems: 1
+                              items:
+                                type: object
+                                properties:
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist, Gt, Lt]}
+                                        values: {type: array, items: {type: string}}
+                                  matchFields:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn]}
+                                        values: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, preference]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              preference:
+                                type: object
+                                properties:
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist, Gt, Lt]}
+                                        values: {type: array, items: {type: string}}
+                                  matchFields:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn]}
+                                        values: {type: array, items: {type: string}}
+                    podAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [topologyKey]
+                            properties:
+                              topologyKey: {type: string, minLength: 1}
+                              labelSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaceSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaces: {type: array, items: {type: string}}
+                              matchLabelKeys: {type: array, items: {type: string}}
+                              mismatchLabelKeys: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, podAffinityTerm]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              podAffinityTerm:
+                                type: object
+                                required: [topologyKey]
+                                properties:
+                                  topologyKey: {type: string, minLength: 1}
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaceSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaces: {type: array, items: {type: string}}
+                                  matchLabelKeys: {type: array, items: {type: string}}
+                                  mismatchLabelKeys: {type: array, items: {type: string}}
+                    podAntiAffinity:
+                      type: object
+                      properties:
+                        requiredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [topologyKey]
+                            properties:
+                              topologyKey: {type: string, minLength: 1}
+                              labelSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaceSelector:
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    type: object
+                                    additionalProperties: {type: string}
+                                  matchExpressions:
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [key, operator]
+                                      properties:
+                                        key: {type: string}
+                                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                        values: {type: array, items: {type: string}}
+                              namespaces: {type: array, items: {type: string}}
+                              matchLabelKeys: {type: array, items: {type: string}}
+                              mismatchLabelKeys: {type: array, items: {type: string}}
+                        preferredDuringSchedulingIgnoredDuringExecution:
+                          type: array
+                          items:
+                            type: object
+                            required: [weight, podAffinityTerm]
+                            properties:
+                              weight: {type: integer, minimum: 1, maximum: 100}
+                              podAffinityTerm:
+                                type: object
+                                required: [topologyKey]
+                                properties:
+                                  topologyKey: {type: string, minLength: 1}
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaceSelector:
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties: {type: string}
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          required: [key, operator]
+                                          properties:
+                                            key: {type: string}
+                                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                            values: {type: array, items: {type: string}}
+                                  namespaces: {type: array, items: {type: string}}
+                                  matchLabelKeys: {type: array, items: {type: string}}
+                                  mismatchLabelKeys: {type: array, items: {type: string}}
+                topologySpreadConstraints:
+                  description: Added to each pod's own.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required: [maxSkew, topologyKey, whenUnsatisfiable]
+                    properties:
+                      maxSkew: {type: integer, format: int32, minimum: 1}
+                      topologyKey: {type: string, minLength: 1}
+                      whenUnsatisfiable: {type: string, enum: [DoNotSchedule, ScheduleAnyway]}
+                      labelSelector:
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties: {type: string}
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key: {type: string}
+                                operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                values: {type: array, items: {type: string}}
+                      matchLabelKeys: {type: array, items: {type: string}}
+                      minDomains: {type: integer, format: int32, minimum: 1}
+                      nodeAffinityPolicy: {type: string, enum: [Honor, Ignore]}
+                      nodeTaintsPolicy: {type: string, enum: [Honor, Ignore]}
+                    x-kubernetes-validations:
+                      - rule: "!has(self.minDomains) || self.whenUnsatisfiable == 'DoNotSchedule'"
+                        message: minDomains needs whenUnsatisfiable to be DoNotSchedule
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                tiers:
+                  description: The pods that count in each tier, and its cap.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      used: {type: integer}
+                      max: {type: integer}
+                usage: {type: string, description: The tiers in one line.}
+                waiting: {type: integer, description: The pods that wait for podplacer.}
+---
+# Source: podplacer/templates/crd-placementpool.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpools.podplacer.io
+  labels:
+    app.kubernetes.io/name: podplacer
+  annotations:
+    helm.sh/resource-policy: keep  # deleting a CRD would delete its users' policies
+spec:
+  group: podplacer.io
+  scope: Cluster
+  names: {kind: PlacementPool, plural: placementpools, singular: placementpool, shortNames: [ppool], categories: [podplacer]}
+  versions:
+    - name: v1alpha1
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Nodes, type: integer, jsonPath: .status.nodes}
+        - {name: Protect, type: boolean, jsonPath: .spec.protect}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: A named set of nodes and the taints that they carry. One named burst or hybrid replaces the built-in pool.
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 63
+              message: a pool's name becomes a label's value, so keep it to 63 characters
+          properties:
+            metadata: {type: object}
+            spec:
+              description: The pool's nodes, and what podplacer puts on them.
+              type: object
+              required: [nodeSelector]
+              properties:
+                nodeSelector:
+                  description: The labels of the pool's nodes.
+                  minProperties: 1
+                  type: object
+                  additionalProperties: {type: string}
+                labels:
+                  description: Put on each node of the pool as it is admitted.
+                  type: object
+                  additionalProperties: {type: string}
+                taints:
+                  description: Put on each node of the pool, and tolerated by the pods sent to it.
+                  type: array
+                  items:
+                    type: object
+                    required: [key, effect]
+                    properties:
+                      key: {type: string, minLength: 1}
+                      value: {type: string}
+                      effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+                tolerations:
+                  description: Given to the pods sent to the pool, for taints that someone else puts there.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key: {type: string}
+                      operator: {type: string}
+                      value: {type: string}
+                      effect: {type: string, enum: ["", NoSchedule, PreferNoSchedule, NoExecute]}
+                      tolerationSeconds: {type: integer, format: int64}
+                updateExistingNodes: {type: boolean, description: Also label and taint the nodes that are older than the pool.}
+                protect: {type: boolean, description: The node guard covers the pool's labels and taints.}
+                cannotRun:
+                  description: A pod that uses one of these loses the pool as a tier.
+                  type: array
+                  items: {type: string, enum: [hostNetwork, hostPath, privileged, resourceClaims, volumeClaims]}
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                nodes: {type: integer, description: The nodes that the pool matches.}
+---
+# Source: podplacer/templates/crd-resourcepolicy.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resourcepolicies.scheduling.alibabacloud.com
+  labels:
+    app.kubernetes.io/name: podplacer
+  annotations:
+    helm.sh/resource-policy: keep  # deleting a CRD would delete its users' policies
+spec:
+  group: scheduling.alibabacloud.com
+  scope: Namespaced
+  names: {kind: ResourcePolicy, plural: resourcepolicies, singular: resourcepolicy, shortNames: [rpol], categories: [podplacer]}
+  versions:
+    - name: v1alpha1
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Usage, type: string, jsonPath: .status.usage}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Fills a list of units with the pods that it selects, in order.
+          type: object
+          properties:
+            spec:
+              description: Unknown fields are kept, and the webhook names them in a warning.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                selector:
+                  description: The labels of the pods that the policy governs.
+                  type: object
+                  additionalProperties: {type: string}
+                matchExpressions:
+                  description: Label expressions that those pods must match too.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      key: {type: string}
+                      operator: {type: string}
+                      values: {type: array, items: {type: string}}
+                strategy: {type: string, description: "prefer, or left out."}
+                units:
+                  description: The tiers, first choice first.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      resource: {type: string, description: ecs and elastic are local nodes; eci and acs are the burst pool.}
+                      nodeSelector:
+                        description: Narrows the unit to nodes with these labels.
+                        type: object
+                        additionalProperties: {type: string}
+                      max: {type: integer, description: The most pods in this unit.}
+                      podLabels:
+                        description: Written on each pod that goes to this unit.
+                        type: object
+                        additionalProperties: {type: string}
+                      podAnnotations:
+                        description: Written on each pod that goes to this unit.
+                        type: object
+                        additionalProperties: {type: string}
+                matchLabelKeys:
+                  description: Caps count apart for each value of these pod labels.
+                  type: array
+                  items: {type: string}
+                ignorePreviousPod: {type: boolean, description: Caps leave out pods older than the policy. False if unset.}
+                ignoreTerminatingPod: {type: boolean, description: Caps leave out terminating pods. True if unset.}
+                whenTryNextUnits:
+                  description: When a pod moves on to the next unit.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    policy: {type: string, description: "LackResourceOrExceedMax (the default), ExceedMax or TimeoutOrExceedMax."}
+                    timeout: {type: string, description: The longest wait under TimeoutOrExceedMax. 15m if unset.}
+                preemptPolicy: {type: string, description: "AfterAllUnits, or left out."}
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                tiers:
+                  description: The pods that count in each tier, and its cap.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      used: {type: integer}
+                      max: {type: integer}
+                usage: {type: string, description: The tiers in one line.}
+                waiting: {type: integer, description: The pods that wait for podplacer.}
+---
+# Source: podplacer/templates/crd-scheduleprofile.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scheduleprofiles.scheduling.cci.io
+  labels:
+    app.kubernetes.io/name: podplacer
+  annotations:
+    helm.sh/resource-policy: keep  # deleting a CRD would delete its users' policies
+spec:
+  group: scheduling.cci.io
+  scope: Namespaced
+  names: {kind: ScheduleProfile, plural: scheduleprofiles, singular: scheduleprofile, shortNames: [sprof], categories: [podplacer]}
+  versions:
+    - name: v1
+      storage: false
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Usage, type: string, jsonPath: .status.usage}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Places the pods that it selects on local nodes, on virtual nodes, or on both in order.
+          type: object
+          properties:
+            spec:
+              description: Unknown fields are kept, and the webhook names them in a warning.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                objectLabels:
+                  description: The pods of this namespace that the profile governs.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          key: {type: string}
+                          operator: {type: string}
+                          values: {type: array, items: {type: string}}
+                strategy: {type: string, description: "enforce, auto or localPrefer."}
+                location:
+                  description: A cap and a scale-in priority for each side.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    local:
+                      description: The cluster's own nodes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        maxNum: {type: integer, description: The most pods on this side. Set it on one side only.}
+                        scaleDownPriority: {type: integer, description: From -100 to 100. The larger side loses its pods first.}
+                    cci:
+                      description: The virtual nodes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        maxNum: {type: integer, description: The most pods on this side. Set it on one side only.}
+                        scaleDownPriority: {type: integer, description: From -100 to 100. The larger side loses its pods first.}
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                tiers:
+                  description: The pods that count in each tier, and its cap.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      used: {type: integer}
+                      max: {type: integer}
+                usage: {type: string, description: The tiers in one line.}
+                waiting: {type: integer, description: The pods that wait for podplacer.}
+    - name: v2
+      storage: true
+      served: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Usage, type: string, jsonPath: .status.usage}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Places the pods that it selects on local nodes, on virtual nodes, or on both in order.
+          type: object
+          properties:
+            spec:
+              description: Unknown fields are kept, and the webhook names them in a warning.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                objectLabels:
+                  description: The pods of this namespace that the profile governs.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          key: {type: string}
+                          operator: {type: string}
+                          values: {type: array, items: {type: string}}
+                strategy: {type: string, description: "enforce, auto or localPrefer."}
+                location:
+                  description: A cap and a scale-in priority for each side.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    local:
+                      description: The cluster's own nodes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        maxNum: {type: integer, description: The most pods on this side. Set it on one side only.}
+                        scaleDownPriority: {type: integer, description: From -100 to 100. The larger side loses its pods first.}
+                    cci:
+                      description: The virtual nodes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        maxNum: {type: integer, description: The most pods on this side. Set it on one side only.}
+                        scaleDownPriority: {type: integer, description: From -100 to 100. The larger side loses its pods first.}
+                virtualNodes:
+                  description: The virtual nodes to use.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      type: {type: string, description: A PlacementPool's name. Any other means the burst pool.}
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64, description: The generation that this status describes.}
+                conditions:
+                  description: Ready is False while the object is invalid, and its message says why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+                tiers:
+                  description: The pods that count in each tier, and its cap.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      used: {type: integer}
+                      max: {type: integer}
+                usage: {type: string, description: The tiers in one line.}
+                waiting: {type: integer, description: The pods that wait for podplacer.}
+---
+# Source: podplacer/templates/controller-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podplacer-controller
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.cci.io]
+    resources: [scheduleprofiles]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.alibabacloud.com]
+    resources: [resourcepolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [clusterplacementpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpools]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [scheduling.cci.io]
+    resources: [scheduleprofiles/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.alibabacloud.com]
+    resources: [resourcepolicies/status]
+    verbs: [patch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpolicies/status]
+    verbs: [patch]
+  - apiGroups: [podplacer.io]
+    resources: [clusterplacementpolicies/status]
+    verbs: [patch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpools/status]
+    verbs: [patch]
+---
+# Source: podplacer/templates/self-managed-certificates.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podplacer-certificates
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [000-podplacer]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [podplacer]
+    verbs: [get, list, watch, update, patch]
+---
+# Source: podplacer/templates/server-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podplacer-server
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.cci.io]
+    resources: [scheduleprofiles]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.alibabacloud.com]
+    resources: [resourcepolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [clusterplacementpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [podplacer.io]
+    resources: [placementpools]
+    verbs: [get, list, watch]
+---
+# Source: podplacer/templates/controller-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podplacer-controller
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podplacer-controller}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-controller, namespace: podplacer-system}
+---
+# Source: podplacer/templates/self-managed-certificates.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podplacer-certificates
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podplacer-certificates}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-server, namespace: podplacer-system}
+---
+# Source: podplacer/templates/server-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podplacer-server
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podplacer-server}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-server, namespace: podplacer-system}
+---
+# Source: podplacer/templates/controller-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podplacer-controller]
+    verbs: [update, patch]
+---
+# Source: podplacer/templates/self-managed-certificates.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podplacer-certificates
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: ["podplacer-tls"]
+    verbs: [get, list, watch, update, patch]
+---
+# Source: podplacer/templates/server-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podplacer-server
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch]
+---
+# Source: podplacer/templates/controller-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podplacer-controller}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-controller, namespace: podplacer-system}
+---
+# Source: podplacer/templates/self-managed-certificates.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podplacer-certificates
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podplacer-certificates}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-server, namespace: podplacer-system}
+---
+# Source: podplacer/templates/server-rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podplacer-server
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podplacer-server}
+subjects:
+  - {kind: ServiceAccount, name: podplacer-server, namespace: podplacer-system}
+---
+# Source: podplacer/templates/controller.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+    app.kubernetes.io/component: controller
+spec:
+  selector:
+    app.kubernetes.io/name: podplacer
+    app.kubernetes.io/component: controller
+  ports:
+    - {name: http, port: 8080, targetPort: http, protocol: TCP}
+---
+# Source: podplacer/templates/server.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: podplacer
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+    app.kubernetes.io/component: server
+spec:
+  selector:
+    app.kubernetes.io/name: podplacer
+    app.kubernetes.io/component: server
+  ports:
+    - {name: https, port: 8443, targetPort: https, protocol: TCP}
+---
+# Source: podplacer/templates/controller.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podplacer-controller
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podplacer
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podplacer
+        app.kubernetes.io/component: controller
+    spec:
+      serviceAccountName: podplacer-controller
+      priorityClassName: "podplacer"
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
+                  - {key: bursting.cci.io/node-type, operator: NotIn, values: [virtual-kubelet]}
+                  - {key: k8s.aliyun.com/vnode, operator: NotIn, values: ["true"]}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podplacer
+              app.kubernetes.io/component: controller
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podplacer
+              app.kubernetes.io/component: controller
+      containers:
+        - name: controller
+          image: "podplacer:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - controller
+            - --bind=0.0.0.0:8080
+            - --mode=enforce
+            - --ordering=strict
+          ports:
+            - {name: http, containerPort: 8080, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 90
+            timeoutSeconds: 2
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 4
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {"limits":{"memory":"2Gi"},"requests":{"cpu":"100m","memory":"256Mi"}}
+---
+# Source: podplacer/templates/server.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podplacer-server
+  namespace: podplacer-system
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podplacer
+      app.kubernetes.io/component: server
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podplacer
+        app.kubernetes.io/component: server
+    spec:
+      serviceAccountName: podplacer-server
+      terminationGracePeriodSeconds: 45
+      priorityClassName: "podplacer"
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
+                  - {key: bursting.cci.io/node-type, operator: NotIn, values: [virtual-kubelet]}
+                  - {key: k8s.aliyun.com/vnode, operator: NotIn, values: ["true"]}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podplacer
+              app.kubernetes.io/component: server
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podplacer
+              app.kubernetes.io/component: server
+      containers:
+        - name: server
+          image: "podplacer:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - serve
+            - --cert-secret=podplacer-tls
+            - --cert-dir=/certs
+            - --bind=0.0.0.0:8443
+            - --workers=1
+            - --mode=enforce
+            - --ordering=strict
+          ports:
+            - {name: https, containerPort: 8443, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 2
+            failureThreshold: 90
+            timeoutSeconds: 2
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 4
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}  # until the API server has stopped sending reviews here
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"100m","memory":"256Mi"}}
+          volumeMounts:
+            - {name: certs, mountPath: /certs}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: certs
+          emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 64Mi}
+---
+# Source: podplacer/templates/mutating-webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: 000-podplacer
+  labels:
+    app.kubernetes.io/name: podplacer
+# The selectors for pods are disjoint, so a pod costs one call.
+webhooks:
+  - name: burst-pods.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: virtual-kubelet.io/burst-to-cci, operator: Exists}
+  - name: bursting-pods.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: bursting.cci.io/burst-to-cci, operator: Exists}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: DoesNotExist}
+  - name: hybrid-pods.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/hybrid, operator: Exists}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: DoesNotExist}
+        - {key: bursting.cci.io/burst-to-cci, operator: DoesNotExist}
+  - name: pool-pods.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/pool, operator: Exists}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: DoesNotExist}
+        - {key: bursting.cci.io/burst-to-cci, operator: DoesNotExist}
+        - {key: podplacer.io/hybrid, operator: DoesNotExist}
+  - name: other-pods.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: virtual-kubelet.io/burst-to-cci, operator: DoesNotExist}
+        - {key: bursting.cci.io/burst-to-cci, operator: DoesNotExist}
+        - {key: podplacer.io/hybrid, operator: DoesNotExist}
+        - {key: podplacer.io/pool, operator: DoesNotExist}
+  - name: new-nodes.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    reinvocationPolicy: Never
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /mutate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}
+---
+# Source: podplacer/templates/validating-webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: podplacer
+  labels:
+    app.kubernetes.io/name: podplacer
+webhooks:
+  - name: pool-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+        - {key: podplacer.io/pool, operator: Exists}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+  - name: hybrid-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+        - {key: podplacer.io/hybrid, operator: Exists}
+        - {key: podplacer.io/hybrid, operator: NotIn, values: ["allow"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+  - name: burst-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: Exists}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: NotIn, values: ["auto","enforce","localPrefer"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+  - name: bursting-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+        - {key: bursting.cci.io/burst-to-cci, operator: Exists}
+        - {key: bursting.cci.io/burst-to-cci, operator: NotIn, values: ["auto","enforce","localPrefer"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+  - name: workloads.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces, replicationcontrollers]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [daemonsets, deployments, replicasets, statefulsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [cronjobs, jobs]
+        operations: [CREATE, UPDATE]
+  - name: policies.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - apiGroups: [scheduling.cci.io]
+        apiVersions: ["*"]
+        resources: [scheduleprofiles]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [scheduling.alibabacloud.com]
+        apiVersions: ["*"]
+        resources: [resourcepolicies]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [podplacer.io]
+        apiVersions: ["*"]
+        resources: [placementpolicies]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [podplacer.io]
+        apiVersions: ["*"]
+        resources: [clusterplacementpolicies]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [podplacer.io]
+        apiVersions: ["*"]
+        resources: [placementpools]
+        operations: [CREATE, UPDATE]
+  - name: node-guard.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [nodes, nodes/status], operations: [UPDATE]}
+    # Any other edit never reaches the server, so an outage blocks neither heartbeats nor the way out.
+    matchConditions:
+      - name: not-an-exempt-user
+        expression: "!(request.userInfo.username in [\"system:serviceaccount:podplacer-system:podplacer-controller\"])"
+      - name: not-in-an-exempt-group
+        expression: "!request.userInfo.?groups.orValue([]).exists(group, group in [\"podplacer:pool-admins\"])"
+      - name: a-protected-key-changes
+        expression: |-
+          oldObject.metadata.?labels[?'alibabacloud.com/nodepool-type'].orValue('') == 'hybridcloud' && (
+            ['alibabacloud.com/nodepool-type', 'alibabacloud.com/nodepool-id'].exists(key,
+              oldObject.metadata.?labels[?key].hasValue()
+              && oldObject.metadata.?labels[?key] != object.metadata.?labels[?key])
+            || oldObject.spec.?taints.orValue([]).exists(was,
+              was.key == 'nodepool-type' && was.?value.orValue('') == 'hybridcloud' && was.effect == 'NoSchedule' &&
+              !object.spec.?taints.orValue([]).exists(now,
+                now.key == was.key && now.effect == was.effect && now.?value.orValue('') == was.?value.orValue('')))
+          ) || oldObject.metadata.?annotations[?'podplacer.io/protected'].hasValue() && (
+            oldObject.metadata.?annotations[?'podplacer.io/protected'] != object.metadata.?annotations[?'podplacer.io/protected']
+            || oldObject.metadata.annotations['podplacer.io/protected'].split(',').exists(entry,
+              entry.startsWith('label:') &&
+              oldObject.metadata.?labels[?entry.substring(6)].hasValue()
+              && oldObject.metadata.?labels[?entry.substring(6)] != object.metadata.?labels[?entry.substring(6)]
+              || oldObject.spec.?taints.orValue([]).exists(was,
+                entry == 'taint:' + was.key + ':' + was.effect &&
+                !object.spec.?taints.orValue([]).exists(now,
+                  now.key == was.key && now.effect == was.effect && now.?value.orValue('') == was.?value.orValue(''))))
+          )

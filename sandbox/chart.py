@@ -1,0 +1,44 @@
+"""Rendering the chart. `python -m sandbox.chart` rewrites the files that are made from it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from sandbox.api import Json
+from sandbox.errors import SandboxError
+from sandbox.tools import kubernetes_version, tool
+
+ROOT = Path(__file__).parent.parent
+CHART = ROOT / "manifests" / "chart"
+INSTALL = ROOT / "manifests" / "install.yaml"
+HEADER = "# Rendered from manifests/chart by `make manifests`. Edit the chart, not this file.\n"
+
+
+def render(values: Json, *flags: str) -> str:
+    command = [str(tool("helm")), "template", "podplacer", str(CHART), "--values=-", *flags]
+    # The namespace is given so that it never comes from the user's kubeconfig.
+    command += [f"--kube-version={kubernetes_version()}", "--namespace=default"]
+    result = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, timeout=120)
+    if result.returncode:
+        raise SandboxError(result.stderr)
+    return result.stdout
+
+
+def objects_in(text: str) -> list[Json]:
+    return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
+
+
+def rendered_files() -> dict[Path, str]:
+    with_cert_manager = {"certificates": {"mode": "cert-manager"}}
+    issuers = render(with_cert_manager, "--show-only=templates/cert-manager.yaml")
+    return {
+        INSTALL: HEADER + render({}, "--no-hooks"),
+        ROOT / "certs" / "cert-manager.yaml": HEADER + issuers,
+    }
+
+
+if __name__ == "__main__":
+    for path, text in rendered_files().items():
+        path.write_text(text)

@@ -1,0 +1,1 @@
+"""Putting podplacer into a cluster, checking it there, and taking it out."""

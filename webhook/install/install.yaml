@@ -1,0 +1,1 @@
+../../manifests/install.yaml

@@ -1,0 +1,78 @@
+"""Registering a server that runs outside the cluster."""
+
+import base64
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ClusterError
+from webhook.install import configurations
+from webhook.install.shipped import shipped_objects
+from webhook.model.decode import Json
+from webhook.model.errors import InvalidError, quote
+from webhook.model.resource import CRDS, NAMESPACES
+from webhook.model.settings import Settings
+from webhook.pki import ca_bundle, ensure_certificates
+
+_ESTABLISH_SECONDS = 30
+
+
+def host_of(url: str) -> str:
+    """The host of a URL that the API server would accept for a webhook."""
+    try:
+        parts = urlsplit(url)
+        plain = parts.port != 0 and url.isprintable() and not set(url) & set("@?# ")
+        if parts.scheme == "https" and parts.hostname and plain:
+            return parts.hostname
+    except ValueError:
+        pass
+    raise InvalidError(
+        "--url", f"{quote(url)} will not do; write it like https://HOST:8443, with no user or query"
+    )
+
+
+def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> Iterator[str]:
+    """Applies the namespace, the CRDs and the configurations, and says what became of each."""
+    host = host_of(url)
+    _refuse_to_take_over(client)
+    ensure_certificates(cert_dir, [host])
+    bundle = base64.b64encode(ca_bundle(cert_dir)).decode()
+    objects = shipped_objects(settings)
+    for resource in (NAMESPACES, CRDS, *configurations.OURS):
+        for manifest in (each for each in objects if each["kind"] == resource.kind):
+            name = manifest["metadata"]["name"]
+            if resource == CRDS and (found := client.get(CRDS, name)) and not configurations.is_ours(found):
+                yield f"{resource.kind}/{name} left alone, because podplacer did not create it"
+                continue
+            client.apply(resource, _pointed_at(manifest, url, bundle))
+            if resource == CRDS:
+                _wait_until_established(client, name)
+            yield f"{resource.kind}/{name} applied"
+
+
+def _refuse_to_take_over(client: Client) -> None:
+    for configuration in configurations.installed(client).values():
+        if any("service" in webhook["clientConfig"] for webhook in configuration.get("webhooks", ())):
+            raise ClusterError(
+                "podplacer already runs inside this cluster; uninstall it before you register another"
+            )
+
+
+def _pointed_at(manifest: Json, url: str, bundle: str) -> Json:
+    for webhook in manifest.get("webhooks", ()):
+        path = webhook["clientConfig"]["service"]["path"]
+        webhook["clientConfig"] = {"url": url.rstrip("/") + path, "caBundle": bundle}
+    return manifest
+
+
+def _wait_until_established(client: Client, name: str) -> None:
+    """Until then the API server refuses objects of the kind."""
+    deadline = time.monotonic() + _ESTABLISH_SECONDS
+    while time.monotonic() < deadline:
+        conditions = (client.get(CRDS, name) or {}).get("status", {}).get("conditions") or ()
+        if any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
+            return
+        time.sleep(0.05)
+    raise ClusterError(f"the API server does not serve {name} yet; see `kubectl describe crd {name}`")

@@ -1,0 +1,83 @@
+"""The objects of install.yaml, as the chart would render them for other settings."""
+
+import json
+from collections.abc import Iterable
+from importlib import resources
+
+import yaml
+
+from webhook.model import names
+from webhook.model.decode import Json
+from webhook.model.resource import CRDS
+from webhook.model.settings import BURST_INPUT, Settings
+
+
+def shipped_objects(settings: Settings) -> list[Json]:
+    """With the CRDs and the webhook configurations adjusted. All else is as for the default settings."""
+    text = resources.files(__package__).joinpath("install.yaml").read_bytes()
+    objects = [each for each in yaml.safe_load_all(text) if each]
+    disabled = [
+        each
+        for each in objects
+        if each["kind"] == CRDS.kind and each["spec"]["names"]["kind"] in settings.disabled
+    ]
+    for each in objects:
+        if "webhooks" in each:
+            _drop_kinds(each, {crd["spec"]["names"]["plural"] for crd in disabled})
+            _adjust(each, settings)
+    return [each for each in objects if each not in disabled]
+
+
+def _adjust(configuration: Json, settings: Settings) -> None:
+    if BURST_INPUT in settings.disabled:
+        _drop_burst_labels(configuration)
+    if settings.mode == "audit":
+        _fail_open(configuration["webhooks"])
+    exemptions = _exemptions(settings)
+    for webhook in configuration["webhooks"]:
+        for condition in webhook.get("matchConditions", ()):
+            condition["expression"] = exemptions.get(condition["name"], condition["expression"])
+
+
+def _drop_kinds(configuration: Json, plurals: set[str]) -> None:
+    for webhook in configuration["webhooks"]:
+        webhook["rules"] = [rule for rule in webhook["rules"] if plurals.isdisjoint(rule["resources"])]
+
+
+def _drop_burst_labels(configuration: Json) -> None:
+    kept = []
+    for webhook in configuration["webhooks"]:
+        selectors = [webhook[field] for field in ("namespaceSelector", "objectSelector") if field in webhook]
+        asked = {
+            each["key"]
+            for one in selectors
+            for each in one["matchExpressions"]
+            if each["operator"] == "Exists"
+        }
+        if asked.isdisjoint(names.BURST_LABELS):
+            kept.append(webhook)
+            for one in selectors:
+                one["matchExpressions"] = [
+                    each for each in one["matchExpressions"] if each["key"] not in names.BURST_LABELS
+                ]
+    configuration["webhooks"] = kept
+
+
+def _fail_open(webhooks: list[Json]) -> None:
+    short = min(webhook["timeoutSeconds"] for webhook in webhooks)
+    for webhook in webhooks:
+        webhook.update(failurePolicy="Ignore", timeoutSeconds=short)
+
+
+def _exemptions(settings: Settings) -> dict[str, str]:
+    users = _cel_list([names.CONTROLLER_USER, *sorted(settings.guard_users)])
+    groups = _cel_list([names.POOL_ADMINS, *sorted(settings.guard_groups)])
+    return {
+        "not-an-exempt-user": f"!(request.userInfo.username in {users})",
+        "not-in-an-exempt-group": f"!request.userInfo.?groups.orValue([]).exists(group, group in {groups})",
+    }
+
+
+def _cel_list(texts: Iterable[str]) -> str:
+    """JSON's strings are CEL's, but for surrogate pairs, which this never writes."""
+    return json.dumps(list(texts), ensure_ascii=False, separators=(",", ":"))
