@@ -1,1 +1,1 @@
-"""A real control plane on loopback, with fake nodes and a fake kubelet, for the tests, demo and benchmarks."""
+"""A real control plane on loopback, with fake nodes, for the tests, the demo and the benchmarks."""

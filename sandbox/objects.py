@@ -8,14 +8,13 @@ from sandbox.api import Api, Json
 from sandbox.waiting import wait_until
 from sandbox.watch import is_active
 
-Labels = Mapping[str, str]
 
 HYBRID_TAINT = {"key": "nodepool-type", "value": "hybridcloud", "effect": "NoSchedule"}
 VIRTUAL_TAINT = {"key": "virtual-kubelet.io/provider", "value": "sandbox", "effect": "NoSchedule"}
 POD_MILLICORES = 250
 
 
-def node(name: str, *, holds: int = 32, labels: Labels = {}, taints: Sequence[Json] = ()) -> Json:
+def node(name: str, *, holds: int = 32, labels: Mapping[str, str] = {}, taints: Sequence[Json] = ()) -> Json:
     """A Ready node whose processors hold exactly `holds` default pods."""
     room = {
         "cpu": f"{holds * POD_MILLICORES}m",
@@ -38,7 +37,7 @@ def node(name: str, *, holds: int = 32, labels: Labels = {}, taints: Sequence[Js
     }
 
 
-def local_nodes(count: int = 3, *, holds: int = 32, labels: Labels = {}) -> list[Json]:
+def local_nodes(count: int = 3, *, holds: int = 32, labels: Mapping[str, str] = {}) -> list[Json]:
     """`local-1` and so on. The default three hold 96 default pods."""
     return [node(f"local-{number}", holds=holds, labels=labels) for number in range(1, count + 1)]
 
@@ -48,7 +47,7 @@ def hybrid_node(
     *,
     pool: str = "np-1",
     holds: int = 32,
-    labels: Labels = {},
+    labels: Mapping[str, str] = {},
     taints: Sequence[Json] = (HYBRID_TAINT,),
 ) -> Json:
     own = {"alibabacloud.com/nodepool-type": "hybridcloud", "alibabacloud.com/nodepool-id": pool}
@@ -59,7 +58,7 @@ def virtual_node(
     name: str = "virtual-1",
     *,
     holds: int = 5000,
-    labels: Labels = {},
+    labels: Mapping[str, str] = {},
     taints: Sequence[Json] = (VIRTUAL_TAINT,),
 ) -> Json:
     return node(name, holds=holds, labels={"type": "virtual-kubelet", **labels}, taints=taints)
@@ -70,7 +69,9 @@ def pod_spec(cpu: str = f"{POD_MILLICORES}m", **spec: Any) -> Json:
     return {"containers": [container], "automountServiceAccountToken": False, **spec}
 
 
-def pod(name: str = "web", *, labels: Labels = {}, annotations: Labels = {}, **spec: Any) -> Json:
+def pod(
+    name: str = "web", *, labels: Mapping[str, str] = {}, annotations: Mapping[str, str] = {}, **spec: Any
+) -> Json:
     """A bare pod, labelled `app: NAME` unless `labels` says otherwise."""
     metadata = {"name": name, "labels": {"app": name, **labels}, "annotations": dict(annotations)}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(**spec)}
@@ -80,10 +81,10 @@ def deployment(
     name: str = "web",
     replicas: int = 1,
     *,
-    labels: Labels = {},
-    annotations: Labels = {},
-    pod_labels: Labels = {},
-    pod_annotations: Labels = {},
+    labels: Mapping[str, str] = {},
+    annotations: Mapping[str, str] = {},
+    pod_labels: Mapping[str, str] = {},
+    pod_annotations: Mapping[str, str] = {},
     **spec: Any,
 ) -> Json:
     """`labels` go on the Deployment alone. Its pods carry `app: NAME` and `pod_labels`."""
@@ -103,7 +104,9 @@ def deployment(
     }
 
 
-def custom(api_version: str, kind: str, name: str, spec: Json, *, annotations: Labels = {}) -> Json:
+def custom(
+    api_version: str, kind: str, name: str, spec: Json, *, annotations: Mapping[str, str] = {}
+) -> Json:
     """A policy, a pool, or any other object that is a name and a spec."""
     metadata = {"name": name, "annotations": dict(annotations)}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
