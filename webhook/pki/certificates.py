@@ -22,7 +22,7 @@ BACKDATING = timedelta(hours=1)
 _CA_NAME = "podplacer CA"
 
 
-class CertificateError(Exception):
+class CertificateError(OSError):
     """A certificate or key cannot be read, written or made. The message says what to do."""
 
 

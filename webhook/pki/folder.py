@@ -113,6 +113,8 @@ def _locked(cert_dir: Path) -> Iterator[None]:
             yield
         finally:
             os.close(descriptor)
+    except CertificateError:
+        raise
     except OSError as error:
         raise CertificateError(
             f"cannot keep certificates in {cert_dir}: {error.strerror}; give a writable folder"

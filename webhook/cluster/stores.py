@@ -1,0 +1,124 @@
+"""What each watch of a ClusterView writes into."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+
+from webhook.cluster.watch import Sink
+from webhook.model.base import Object, ObjectMeta
+from webhook.model.catalog import Catalog
+from webhook.model.decode import Json
+from webhook.model.node import Node, NodeIndex
+from webhook.model.plan import Key
+from webhook.rules.kinds import Kind, key_of, store
+
+T = TypeVar("T")
+Dispatch = Callable[[Callable[[], None]], object]
+
+_sorted_json = msgspec.json.Encoder(order="deterministic").encode
+
+
+class Listener(Protocol):
+    """Told after each change to the view, on the thread that made it."""
+
+    def node_changed(self, name: str, /) -> None: ...
+
+    def namespace_changed(self, name: str, /) -> None: ...
+
+    def catalog_changed(self, key: Key, manifest: Json | None, status_only: bool, /) -> None:
+        """The manifest is None once the object is gone. With `status_only` the catalog is as it was."""
+
+
+@dataclass(frozen=True)
+class Dispatched(Generic[T]):
+    """Trims on the watch's thread, so that a queue holds little, and leaves each change to `dispatch`."""
+
+    sink: Sink[T]
+    dispatch: Dispatch
+    trim: Callable[[T], T]
+
+    def put(self, item: T) -> None:
+        self.dispatch(partial(self.sink.put, self.trim(item)))
+
+    def delete(self, item: T) -> None:
+        self.dispatch(partial(self.sink.delete, item))
+
+    def listed(self, uids: set[str]) -> None:
+        self.dispatch(partial(self.sink.listed, uids))
+
+
+@dataclass(frozen=True)
+class NodeStore:
+    index: NodeIndex
+    changed: Callable[[str], None]
+
+    def put(self, node: Node) -> None:
+        self.index.put(node)
+        self.changed(node.metadata.name)
+
+    def delete(self, node: Node) -> None:
+        self.index.remove(node.metadata.name)
+        self.changed(node.metadata.name)
+
+    def listed(self, uids: set[str]) -> None:
+        for node in [node for node in self.index if node.metadata.uid not in uids]:
+            self.delete(node)
+
+
+@dataclass(frozen=True)
+class MetadataStore:
+    changed: Callable[[str], None]
+    items: dict[tuple[str, str], ObjectMeta] = field(default_factory=dict)  # by namespace and name
+
+    def put(self, item: Object) -> None:
+        self.items[item.metadata.namespace, item.metadata.name] = item.metadata
+        self.changed(item.metadata.name)
+
+    def delete(self, item: Object) -> None:
+        self.items.pop((item.metadata.namespace, item.metadata.name), None)
+        self.changed(item.metadata.name)
+
+    def listed(self, uids: set[str]) -> None:
+        for metadata in [each for each in self.items.values() if each.uid not in uids]:
+            self.delete(Object(metadata))
+
+
+@dataclass(frozen=True)
+class PolicyStore:
+    """One kind's share of the catalog."""
+
+    kind: Kind
+    catalog: Catalog
+    changed: Callable[[Key, Json | None, bool], None]
+    compiled: dict[Key, tuple[str, bytes]] = field(default_factory=dict)  # the uid and digest of each
+
+    def put(self, manifest: Json) -> None:
+        key, state = key_of(self.kind, manifest), (manifest["metadata"]["uid"], _digest(manifest))
+        status_only = self.compiled.get(key) == state
+        if not status_only:
+            store(self.catalog, self.kind, manifest)
+            self.compiled[key] = state
+        self.changed(key, manifest, status_only)
+
+    def delete(self, manifest: Json) -> None:
+        self._remove(key_of(self.kind, manifest))
+
+    def listed(self, uids: set[str]) -> None:
+        for key in [key for key, (uid, _) in self.compiled.items() if uid not in uids]:
+            self._remove(key)
+
+    def _remove(self, key: Key) -> None:
+        self.compiled.pop(key, None)
+        self.catalog.remove(key)
+        self.changed(key, None, False)
+
+
+def _digest(manifest: Json) -> bytes:
+    """`generation` would miss annotations, and count status where a CRD has no subresource for it."""
+    metadata = manifest["metadata"]
+    written = manifest | {"metadata": (metadata.get("labels"), metadata.get("annotations")), "status": None}
+    return hashlib.sha256(_sorted_json(written)).digest()

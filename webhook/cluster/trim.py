@@ -1,0 +1,125 @@
+"""Cuts objects down to what decisions read, so that a cache of the largest cluster stays small."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from webhook.model import names
+from webhook.model.base import ObjectMeta
+from webhook.model.node import Node, NodeSpec
+from webhook.model.pod import Condition, Pod, PodSpec, PodStatus
+
+T = TypeVar("T")
+
+MAX_SHARED = 32_768
+_OURS = "podplacer.io/"
+_READ_ON_PODS = frozenset(
+    {names.DELETION_COST, "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"}
+)
+_CONDITIONS = ("PodScheduled", "Ready")
+
+_parts: dict[int, Any] = {}
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def trimmed(pod: Pod) -> Pod:
+    """Patches by index or key stay valid for tolerations, gates, affinity, labels and annotations."""
+    return Pod(_metadata(pod.metadata, _READ_ON_PODS), _spec(pod.spec), _status(pod.status))
+
+
+def trimmed_node(node: Node) -> Node:
+    spec = NodeSpec(_shared(node.spec.taints), node.spec.unschedulable)
+    return Node(_metadata(node.metadata), spec, _shared(node.status))
+
+
+def trimmed_namespace(metadata: ObjectMeta) -> ObjectMeta:
+    return _metadata(metadata)
+
+
+def trimmed_owner(metadata: ObjectMeta) -> ObjectMeta:
+    controller = metadata.controller
+    return ObjectMeta(
+        name=metadata.name,
+        namespace=_text(metadata.namespace),
+        uid=metadata.uid,
+        labels=_shared(
+            {key: value for key, value in metadata.labels.items() if key in names.PLACEMENT_LABELS}
+        ),
+        annotations=_shared(
+            {key: value for key, value in metadata.annotations.items() if key.startswith(_OURS)}
+        ),
+        owner_references=_shared((controller,)) if controller else (),
+    )
+
+
+def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> ObjectMeta:
+    annotations = {
+        key: value if key.startswith(_OURS) or key in also_read else ""
+        for key, value in metadata.annotations.items()
+    }
+    return replace(
+        metadata,
+        generate_name=_text(metadata.generate_name),
+        namespace=_text(metadata.namespace),
+        labels=_shared_map(metadata.labels),
+        annotations=_shared_map(annotations),
+        owner_references=_shared(metadata.owner_references),
+    )
+
+
+def _spec(spec: PodSpec) -> PodSpec:
+    """The pods of one owner differ in their node alone, so one lookup shares all the rest."""
+    volumes = tuple(each for each in spec.volumes if each.host_path or each.is_claim or each.is_disk)
+    unbound = replace(spec, node_name="", volumes=())
+    common = _known(unbound) or _shared(PodSpec(*map(_shared, msgspec.structs.astuple(unbound))))
+    return replace(common, node_name=_text(spec.node_name), volumes=_shared(volumes))
+
+
+def _status(status: PodStatus) -> PodStatus:
+    conditions = tuple(
+        Condition(_text(each.type), _text(each.status), _text(each.reason), each.last_transition_time)
+        for each in status.conditions
+        if each.type in _CONDITIONS
+    )
+    return PodStatus(
+        _text(status.phase),
+        conditions,
+        _text(status.nominated_node_name),
+        _shared(status.container_statuses),
+        _shared(status.init_container_statuses),
+    )
+
+
+def _shared_map(entries: dict[str, str]) -> dict[str, str]:
+    """A StatefulSet's pods each have their own labels, and can still share the text in them."""
+    return _known(entries) or _shared(_with_shared_text(entries))
+
+
+def _with_shared_text(entries: Mapping[str, str]) -> dict[str, str]:
+    return {_text(key): _text(value) for key, value in entries.items()}
+
+
+@functools.lru_cache(MAX_SHARED)
+def _text(text: str) -> str:
+    return text
+
+
+def _known(part: T) -> T | None:
+    found: T | None = _parts.get(_key(part))
+    return found if found == part else None
+
+
+def _shared(part: T) -> T:
+    """An equal part that we already hold, or else this one."""
+    if len(_parts) >= MAX_SHARED:
+        _parts.clear()
+    found: T = _parts.setdefault(_key(part), part)
+    return found if found == part else part
+
+
+def _key(part: object) -> int:
+    """Parts hold dicts, which have no hash of their own."""
+    return hash((type(part), _encode(part)))

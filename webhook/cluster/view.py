@@ -1,0 +1,153 @@
+"""The View of a live cluster: watch caches, and a GET where they miss."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ApiError
+from webhook.cluster.fetch import Fetcher, built_in
+from webhook.cluster.leadership import Leadership, Lease
+from webhook.cluster.stores import Dispatch, Dispatched, Listener, MetadataStore, NodeStore, PolicyStore
+from webhook.cluster.trim import trimmed_namespace, trimmed_node, trimmed_owner
+from webhook.cluster.watch import Watch
+from webhook.model import names
+from webhook.model.base import Object, ObjectMeta, OwnerReference
+from webhook.model.catalog import Catalog
+from webhook.model.decode import Json
+from webhook.model.node import Node, NodeIndex
+from webhook.model.resource import LEASES, NAMESPACES, NODES, Resource
+from webhook.model.settings import Settings
+from webhook.model.workload import WORKLOAD_KINDS
+from webhook.rules.kinds import Kind, enabled_kinds
+
+_LEASE_PATIENCE = 1.0
+
+
+def _at_once(change: Callable[[], None]) -> None:
+    change()
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+class ClusterView:
+    """It takes no locks. Under gevent none are needed; with real threads, `dispatch` every change to the
+    thread that reads. Without `fetch` it never sends a GET, and leaves the Lease to its holder.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        settings: Settings,
+        *,
+        dispatch: Dispatch = _at_once,
+        listener: Listener | None = None,
+        fetch: bool = True,
+    ) -> None:
+        self.catalog = Catalog()
+        self.nodes = NodeIndex()
+        self._client, self._dispatch, self._listener = client, dispatch, listener
+        self._fetcher = Fetcher(client) if fetch else None
+        self._namespaces = MetadataStore(listener.namespace_changed if listener else _ignore)
+        self._owners = {kind: MetadataStore(_ignore) for kind in WORKLOAD_KINDS}
+        self._leadership = Leadership()
+        self._lease = Watch(
+            client,
+            LEASES,
+            Lease,
+            self._leadership,
+            namespace=names.NAMESPACE,
+            fields=f"metadata.name={names.LEASE}",
+        )
+        self._watches: list[Watch[Any]] = [
+            self._watch_nodes(),
+            self._watch_metadata(NAMESPACES, self._namespaces, trimmed_namespace),
+            *(self._watch_policies(kind) for kind in enabled_kinds(settings)),
+            *(
+                self._watch_metadata(resource, self._owners[kind], trimmed_owner)
+                for kind, resource in WORKLOAD_KINDS.items()
+            ),
+        ]
+
+    @classmethod
+    def snapshot(cls, client: Client, settings: Settings, *, listener: Listener | None = None) -> Self:
+        """One list of each kind, and no threads."""
+        view = cls(client, settings, listener=listener)
+        for watch in view._watches:
+            watch.list_once()
+        try:
+            view._lease.list_once()
+        except ApiError as error:
+            if error.status != 403:
+                raise
+        view._leadership.trust_the_holders_clock()
+        return view
+
+    def start(self) -> Self:
+        if self._fetcher:
+            self._lease.start()
+        for watch in self._watches:
+            watch.start()
+        return self
+
+    def stop(self) -> None:
+        for watch in (self._lease, *self._watches):
+            watch.stop()
+
+    def wait_synced(self, timeout: float = 0) -> bool:
+        """Whether every first list has been handed to `dispatch`, within `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        if not all(watch.synced.wait(max(0, deadline - time.monotonic())) for watch in self._watches):
+            return False
+        if self._fetcher and not self._lease.failing:  # it only feeds a warning, so it cannot hold us up
+            self._lease.synced.wait(min(timeout, _LEASE_PATIENCE))
+        return True
+
+    @property
+    def age(self) -> float:
+        """That of the watch that has heard nothing for longest."""
+        return max(watch.age for watch in self._watches)
+
+    def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
+        if built_in(reference):
+            found = self._owners[reference.kind].items.get((namespace, reference.name))
+            if found and found.uid == reference.uid:
+                return found
+        return self._fetcher.owner(namespace, reference) if self._fetcher else None
+
+    def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
+        found = self._namespaces.items.get(("", name))
+        if self._fetcher and (fresh or not found):
+            return self._fetcher.namespace(name, fresh=fresh)
+        return found
+
+    def namespaces(self) -> list[ObjectMeta]:
+        return list(self._namespaces.items.values())
+
+    def node(self, name: str) -> Node | None:
+        return self.nodes.get(name) or (self._fetcher.node(name) if self._fetcher else None)
+
+    def lacks_controller(self) -> bool:
+        return self._leadership.is_vacant() and self._lease.synced.is_set() and not self._lease.failing
+
+    def _watch_nodes(self) -> Watch[Node]:
+        nodes = NodeStore(self.nodes, self._listener.node_changed if self._listener else _ignore)
+        return Watch(self._client, NODES, Node, Dispatched(nodes, self._dispatch, trimmed_node))
+
+    def _watch_metadata(
+        self, resource: Resource, store: MetadataStore, trim: Callable[[ObjectMeta], ObjectMeta]
+    ) -> Watch[Object]:
+        sink = Dispatched[Object](store, self._dispatch, lambda item: Object(trim(item.metadata)))
+        return Watch(self._client, resource, Object, sink, metadata_only=True)
+
+    def _watch_policies(self, kind: Kind) -> Watch[Json]:
+        store = PolicyStore(kind, self.catalog, self._listener.catalog_changed if self._listener else _ignore)
+        sink = Dispatched(store, self._dispatch, _without_managed_fields)
+        return Watch(self._client, kind.resource, Json, sink, versions=kind.versions)
+
+
+def _without_managed_fields(manifest: Json) -> Json:
+    manifest["metadata"].pop("managedFields", None)
+    return manifest

@@ -1,0 +1,251 @@
+"""Keeps a sink in step with one kind: a list, then a watch, for as long as it takes."""
+
+import contextlib
+import logging
+import random
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Generic, Protocol, Self, TypeVar
+
+import msgspec
+import urllib3
+
+from webhook.cluster.client import METADATA, Client, collection_path
+from webhook.cluster.errors import ApiError, ClusterError
+from webhook.cluster.transport import JSON
+from webhook.model.base import Value
+from webhook.model.decode import convert, decode
+from webhook.model.errors import InvalidError
+from webhook.model.resource import Resource
+
+T = TypeVar("T")
+T_contra = TypeVar("T_contra", contravariant=True)
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_INSTALL_CHECK = 1.0
+_WATCH_SECONDS = 50, 70
+_SILENCE = 15
+# The kind is gone; our version is too old; our version is in the future, as after a restore of etcd.
+_LIST_AGAIN = (404, 410, 504)
+# The API server stores objects nested 10,000 deep, and one that we could not skip would block its whole list.
+_DEEPEST = 11_000
+
+
+class Sink(Protocol[T_contra]):
+    """Called on the watch's thread."""
+
+    def put(self, item: T_contra, /) -> None: ...
+
+    def delete(self, item: T_contra, /) -> None: ...
+
+    def listed(self, uids: set[str], /) -> None:
+        """A list is complete: whatever else the sink holds was deleted unseen."""
+
+
+class _Identity(Value, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class _Header(Value, frozen=True):
+    """Of an object, or of the Status in an ERROR event."""
+
+    metadata: _Identity = _Identity()
+
+
+class _Failure(Value, frozen=True):
+    code: int = 500
+    message: str = ""
+
+
+class _Event(Value, frozen=True):
+    type: str
+    object: msgspec.Raw
+
+
+_header = msgspec.json.Decoder(_Header).decode
+_event = msgspec.json.Decoder(_Event).decode
+
+
+class Watch(Generic[T]):
+    """Each object is decoded straight into `shape`.
+
+    Give `versions`, the preferred first, for a custom kind: while none is served, it counts as empty.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        resource: Resource,
+        shape: type[T],
+        sink: Sink[T],
+        *,
+        versions: Sequence[str] = (),
+        namespace: str = "",
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> None:
+        self.synced = threading.Event()  # the sink has had its first full list
+        self.failing = False
+        self._client, self._resource, self._shape, self._sink = client, resource, shape, sink
+        self._choices = [replace(resource, api_version=f"{resource.group}/{each}") for each in versions]
+        self._namespace, self._labels, self._fields = namespace, labels, fields
+        self._metadata_only = metadata_only
+        self._version = ""
+        self._absent = False
+        self._heard = time.monotonic()
+        self._stopped = threading.Event()
+        self._stream: urllib3.BaseHTTPResponse | None = None
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST))
+
+    @property
+    def age(self) -> float:
+        """Seconds since the API server last showed that we are in step. A quiet watch reaches about 70."""
+        return time.monotonic() - self._heard
+
+    def start(self) -> Self:
+        threading.Thread(target=self._run, name=f"watch {self._resource.plural}", daemon=True).start()
+        return self
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if stream := self._stream:
+            with contextlib.suppress(OSError, RuntimeError, ValueError):  # it has just ended by itself
+                stream.shutdown()
+
+    def list_once(self) -> None:
+        """Fills the sink on this thread."""
+        was_absent, uids = self._absent, self._list_served_version()
+        self._absent = uids is None
+        if not (was_absent and self._absent):
+            self._sink.listed(uids or set())
+        self._hear()
+        self.synced.set()
+
+    def _run(self) -> None:
+        pause = _FIRST_PAUSE
+        while not self._stopped.is_set():
+            if self._step():
+                pause = _FIRST_PAUSE
+            else:
+                self._stopped.wait(pause * random.uniform(0.5, 1))
+                pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def _step(self) -> bool:
+        """Whether it got anywhere, so that the next step may follow at once."""
+        started, version = time.monotonic(), self._version
+        try:
+            if not self._version:
+                self.list_once()
+                version = self._version
+            if self._absent:
+                self._stopped.wait(_INSTALL_CHECK)
+                return True
+            self._follow()
+        except Exception as error:
+            self._failed(error)
+        return self._version not in ("", version) or (not self.failing and time.monotonic() - started > 1)
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, ApiError) and error.status in _LIST_AGAIN and self._version:
+            self._version = ""
+        elif not self._stopped.is_set():
+            self.failing = True
+            fields = {"kind": self._resource.kind, "error": str(error)}
+            log.warning("a watch failed", extra=fields, exc_info=not isinstance(error, ClusterError))
+            self._stopped.wait(error.retry_after if isinstance(error, ApiError) else 0)
+
+    def _list_served_version(self) -> set[str] | None:
+        for resource in self._choices or [self._resource]:
+            try:
+                return self._list(resource)
+            except ApiError as error:
+                if error.status != 404 or not self._choices:
+                    raise
+        return None
+
+    def _list(self, resource: Resource) -> set[str]:
+        uids, version = set(), ""
+        for page in self._client.pages(
+            resource,
+            self._namespace,
+            labels=self._labels,
+            fields=self._fields,
+            metadata_only=self._metadata_only,
+        ):
+            version = page.metadata.resource_version
+            uids.update([self._hand_over("ADDED", item).uid for item in page.items or ()])
+        self._resource, self._version = resource, version
+        return uids
+
+    def _follow(self) -> None:
+        stream = self._stream = self._open()
+        try:
+            with self._client.transport.reaching():
+                for line in () if self._stopped.is_set() else stream:
+                    self._handle(_event(line))
+            if not self._stopped.is_set():
+                self._hear()
+        finally:
+            self._stream = None
+            stream.close()
+            stream.release_conn()
+
+    def _open(self) -> urllib3.BaseHTTPResponse:
+        seconds = random.randint(*_WATCH_SECONDS)
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": str(seconds),
+            "labelSelector": self._labels,
+            "fieldSelector": self._fields,
+        }
+        path = collection_path(self._resource, self._namespace)
+        accept = METADATA if self._metadata_only else JSON
+        stream = self._client.transport.send(
+            "GET", path, query, accept=accept, timeout=seconds + _SILENCE, stream=True
+        )
+        self.failing = False
+        return stream
+
+    def _handle(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            failure = decode(event.object, _Failure)
+            raise ApiError(failure.code, failure.message)
+        if event.type == "BOOKMARK":
+            self._version = _header(event.object).metadata.resource_version
+        else:
+            self._version = self._hand_over(event.type, event.object).resource_version
+        self._hear()
+
+    def _hand_over(self, change: str, raw: msgspec.Raw) -> _Identity:
+        header = _header(raw)
+        try:
+            if change == "DELETED":
+                self._sink.delete(self._last_state(raw, header))
+            else:
+                self._sink.put(decode(raw, self._shape))
+        except Exception as error:
+            identity = header.metadata
+            fields = {"kind": self._resource.kind, "object": f"{identity.namespace}/{identity.name}"}
+            log.error("skipped an object", extra=fields | {"error": f"{type(error).__name__}: {error}"})
+        return header.metadata
+
+    def _last_state(self, raw: msgspec.Raw, header: _Header) -> T:
+        """An earlier state may be in the sink, so a deletion counts even where the last one is unreadable."""
+        try:
+            return decode(raw, self._shape)
+        except (InvalidError, RecursionError):
+            return convert(msgspec.to_builtins(header), self._shape)
+
+    def _hear(self) -> None:
+        self._heard, self.failing = time.monotonic(), False
