@@ -1,0 +1,125 @@
+"""What a snapshot keeps between questions never changes an answer, and saves the work that it should."""
+
+import pytest
+
+from sandbox import objects
+from tests.fit.cases import NAMESPACES, Dice
+from webhook.fit import Snapshot, host, shape, snapshot, topology
+from webhook.model.affinity import REQUIRED
+from webhook.model.decode import convert
+from webhook.model.node import Node
+from webhook.model.pod import Pod
+
+HOST, ZONE = "kubernetes.io/hostname", "zone"
+WEB = {"labelSelector": {"matchLabels": {"app": "web"}}}
+
+
+def as_pod(manifest, uid, **metadata):
+    return convert(manifest | {"metadata": manifest["metadata"] | {"uid": uid, **metadata}}, Pod)
+
+
+class World:
+    """Makes random changes to one snapshot, and keeps the facts from which to build another."""
+
+    def __init__(self, seed):
+        self.dice = Dice(seed)
+        self.namespaces, self.nodes, self.pods = dict(NAMESPACES), {}, {}
+        self.templates = [self.dice.pod(number) for number in range(4)]
+        self.snapshot = Snapshot(self.namespaces.get)
+        for number in range(self.dice.choice([3, 24])):
+            self.put_node(number)
+
+    def put_node(self, number):
+        node = convert(self.dice.node(number), Node)
+        self.nodes[node.metadata.name] = node
+        self.snapshot.put_node(node)
+
+    def change(self):
+        dice, roll = self.dice, self.dice.random()
+        uid, number = str(dice.randrange(25)), dice.randrange(len(self.nodes) + 2)
+        if roll < 0.03:
+            self.put_node(number)
+        elif roll < 0.05:
+            self.nodes.pop(f"{dice.prefix}-{number}", None)
+            self.snapshot.remove_node(f"{dice.prefix}-{number}")
+        elif roll < 0.08:
+            self.namespaces[dice.choice(list(NAMESPACES))] = dice.choice(list(NAMESPACES.values()))
+        elif roll < 0.4:
+            self.pods.pop(uid, None)
+            self.snapshot.remove_pod(uid)
+        else:
+            leaving = {"deletionTimestamp": "2026-01-01T00:00:00Z"} if dice.maybe(0.1) else {}
+            pod = as_pod(dice.choice(self.templates), uid, **leaving)
+            self.pods[uid] = (
+                pod,
+                (dice.maybe(0.7) and self.snapshot.find_node(pod)) or f"{dice.prefix}-{number}",
+            )
+            self.snapshot.add_pod(*self.pods[uid])
+
+    def from_scratch(self):
+        fresh = Snapshot(self.namespaces.get)
+        for node in self.nodes.values():
+            fresh.put_node(node)
+        for pod, node_name in self.pods.values():
+            fresh.add_pod(pod, node_name)
+        return fresh
+
+
+@pytest.mark.parametrize(("seeds", "cached"), [(range(60), snapshot.MAX_CACHED), (range(60, 70), 300)])
+def test_after_any_changes_the_answers_are_those_of_a_new_snapshot(monkeypatch, seeds, cached):
+    monkeypatch.setattr(snapshot, "MAX_CACHED", cached)
+    for seed in seeds:
+        world = World(seed)
+        for _ in range(60):
+            world.change()
+            pod = as_pod(world.dice.choice(world.templates), "asking")
+            expected = world.from_scratch().objections(pod)
+            accepting = world.nodes.keys() - expected.keys()
+            found = world.snapshot.accepting(snapshot.needs_of(pod), pod.metadata, 100)
+            assert sorted(each.name for each in found) == sorted(accepting), seed
+            assert world.snapshot.find_node(pod) in (accepting or {None}), seed
+            assert world.snapshot.objections(pod) == expected, seed
+
+
+def spread_over(*keys):
+    hard = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **WEB}
+    return {"topologySpreadConstraints": [{"topologyKey": key, **hard} for key in keys]}
+
+
+@pytest.mark.parametrize(
+    ("spec", "room"),
+    [
+        ({}, 1200),
+        ({"affinity": {"podAntiAffinity": {REQUIRED: [{"topologyKey": HOST, **WEB}]}}}, 300),
+        ({"affinity": {"podAffinity": {REQUIRED: [{"topologyKey": ZONE, **WEB}]}}}, 400),
+        (spread_over(HOST), 1200),
+        (spread_over(ZONE), 1200),
+        (spread_over(ZONE, HOST), 1200),
+    ],
+)
+def test_like_pods_cost_a_few_checks_each_on_a_pool_that_fills_and_churns(monkeypatch, spec, room):
+    checks = []
+    for kind, method in ((host.Host, "full_for"), (topology.Even, "allows"), (topology.Near, "allows")):
+        real = getattr(kind, method)
+        monkeypatch.setattr(kind, method, lambda *args, real=real: checks.append(1) or real(*args))
+    cluster, placed = Snapshot(lambda _: {}), 0
+    for number in range(300):
+        cluster.put_node(
+            convert(objects.node(f"n{number:03}", holds=4, labels={ZONE: str(number // 100)}), Node)
+        )
+    for number in range(1500):
+        pod = as_pod(objects.pod(labels={"ordinal": str(number)}, **spec), str(number))
+        if name := cluster.find_node(pod):
+            cluster.add_pod(pod, name)
+            cluster.remove_pod(str(number))
+            cluster.add_pod(pod, cluster.find_node(pod))
+            placed += 1
+    assert placed == room
+    assert len(checks) < 20 * 1500
+
+
+def test_replicas_have_one_shape_and_other_requests_or_labels_another():
+    web = shape(as_pod(objects.pod(), "1"))
+    assert {web} == {shape(as_pod(objects.pod(cpu="0.25", priority=5), "2", name="other"))}
+    assert web != shape(as_pod(objects.pod(cpu="1"), "1"))
+    assert web != shape(as_pod(objects.pod(labels={"track": "canary"}), "1"))

@@ -1,0 +1,31 @@
+"""What the scheduler weighs and this model does not."""
+
+from webhook.model.errors import quote
+from webhook.model.pod import Pod
+
+_GANG_KEYS = frozenset(
+    {
+        "scheduling.x-k8s.io/pod-group",
+        "pod-group.scheduling.sigs.k8s.io",
+        "pod-group.scheduling.sigs.k8s.io/name",
+        "scheduling.k8s.io/group-name",
+    }
+)
+
+
+def uncovered(pod: Pod) -> str | None:
+    """What the pod uses that the model does not cover, worded to follow "uses"."""
+    spec, metadata = pod.spec, pod.metadata
+    if spec.scheduler_name not in ("", "default-scheduler"):
+        return f"the scheduler {quote(spec.scheduler_name)}"
+    if spec.resource_claims:
+        return "a resource claim"
+    for volume in spec.volumes:
+        if volume.is_claim or volume.is_disk:
+            return f"the {'volume claim' if volume.is_claim else 'disk'} {quote(volume.name)}"
+    in_group = spec.workload_ref is not None or spec.scheduling_group is not None
+    if in_group or not (
+        _GANG_KEYS.isdisjoint(metadata.labels) and _GANG_KEYS.isdisjoint(metadata.annotations)
+    ):
+        return "gang scheduling"
+    return None

@@ -1,0 +1,97 @@
+"""One node and the pods on it, and the filters that need to know no more."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from webhook.fit.objection import Objection
+from webhook.fit.resources import Amounts, HostPort, allocatable
+from webhook.fit.shapes import Footprint, Needs
+from webhook.model.node import Node
+from webhook.model.nodeset import NodeSet
+from webhook.model.pod import Pod
+from webhook.model.selectors import Term
+from webhook.model.taints import Taint, Toleration, tolerated
+
+_CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
+_NO_NODE = Node()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Resident:
+    pod: Pod
+    host: "Host"
+    footprint: Footprint
+
+
+class Host:
+    """Pods may be known before their node is, and after it has gone: it then has no labels and no room."""
+
+    __slots__ = ("allocatable", "labels", "name", "node", "ports", "requested", "residents")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.residents: dict[str, Resident] = {}
+        self.requested: Amounts = {}
+        self.ports: list[HostPort] = []
+        self.describe(None)
+
+    def describe(self, node: Node | None) -> None:
+        self.node = node or _NO_NODE
+        self.labels = self.node.metadata.labels
+        self.allocatable = allocatable(self.node)
+
+    @property
+    def exists(self) -> bool:
+        return self.node is not _NO_NODE
+
+    def add(self, resident: Resident) -> None:
+        self.residents[resident.pod.metadata.uid] = resident
+        self.ports += resident.footprint.ports
+        for name, amount in resident.footprint.requests:
+            self.requested[name] = self.requested.get(name, 0) + amount
+
+    def remove(self, resident: Resident) -> None:
+        del self.residents[resident.pod.metadata.uid]
+        for port in resident.footprint.ports:
+            self.ports.remove(port)
+        for name, amount in resident.footprint.requests:
+            self.requested[name] -= amount
+
+    def outside(self, nodes: NodeSet) -> Objection | None:
+        if self.node.is_in(nodes):
+            return None
+        unmet = " or ".join(dict.fromkeys(map(self._first_unmet, nodes)))
+        return Objection("node-affinity", f"does not match {unmet or 'an empty node affinity'}")
+
+    def closed_to(self, tolerations: tuple[Toleration, ...]) -> Objection | None:
+        if self.node.spec.unschedulable and not tolerated(_CORDON, tolerations):
+            return Objection("cordon", "cordoned")
+        taint = self.untolerated(tolerations)
+        return Objection("taint", f"untolerated taint {taint}") if taint else None
+
+    def untolerated(self, tolerations: Iterable[Toleration]) -> Taint | None:
+        for taint in self.node.spec.taints:
+            if taint.is_hard and not tolerated(taint, tolerations):
+                return taint
+        return None
+
+    def full_for(self, footprint: Footprint) -> Objection | None:
+        for port in footprint.ports:
+            if any(map(port.clashes_with, self.ports)):
+                return Objection("host-port", f"host port {port.number}/{port.protocol} is taken")
+        has, used = self.allocatable, self.requested
+        short = [name for name, amount in footprint.requests if amount > has.get(name, 0) - used.get(name, 0)]
+        if not short:
+            return None
+        lacking = ", ".join("pod slots" if name == "pods" else name for name in short)
+        return Objection("resources", f"not enough {lacking}")
+
+    def objection(self, needs: Needs) -> Objection | None:
+        return (
+            self.outside(needs.nodes) or self.closed_to(needs.tolerations) or self.full_for(needs.footprint)
+        )
+
+    def _first_unmet(self, term: Term) -> str:
+        unmet = [each for each in term.match_expressions if not each.accepts(self.labels.get(each.key))]
+        unmet += [each for each in term.match_fields if not each.accepts(self.name)]
+        return str(unmet[0])

@@ -1,0 +1,86 @@
+"""The nodes, and the groupings of them that hold until one changes."""
+
+from collections.abc import Hashable, Iterable
+
+from webhook.fit.census import Territory
+from webhook.fit.host import Host
+from webhook.fit.shapes import Needs, Spread
+from webhook.model.node import Node, NodeIndex
+from webhook.model.nodeset import ANYWHERE, NodeSet
+
+# Nodes, or those of each domain of one topology key.
+Tree = list[Host] | dict[str | None, "Tree"]
+
+_NODES_PER_DOMAIN = 4
+
+
+class Layout:
+    def __init__(self) -> None:
+        self.hosts: dict[str, Host] = {}
+        self._index = NodeIndex()
+        self.forget_groupings()
+
+    def forget_groupings(self) -> None:
+        self.size_of_groupings = 0
+        self._members: dict[NodeSet, list[Host]] = {}
+        self._trees: dict[Hashable, tuple[tuple[str, ...], Tree]] = {}
+        self._territories: dict[Hashable, Territory] = {}
+
+    def host(self, name: str) -> Host:
+        if name not in self.hosts:
+            self.hosts[name] = Host(name)
+        return self.hosts[name]
+
+    def describe(self, host: Host, node: Node | None) -> None:
+        host.describe(node)
+        if node:
+            self._index.put(node)
+        else:
+            self._index.remove(host.name)
+
+    def prune(self, host: Host) -> None:
+        if not (host.exists or host.residents):
+            del self.hosts[host.name]
+
+    def members(self, nodes: NodeSet) -> list[Host]:
+        """In the order of their names, so that the same input gives the same answer."""
+        members = self._members.get(nodes)
+        if members is None:
+            members = self._members[nodes] = [self.hosts[n] for n in sorted(self._index.members(nodes).names)]
+            self.size_of_groupings += len(members) + 50
+        return members
+
+    def tree(self, nodes: NodeSet, keys: frozenset[str]) -> tuple[tuple[str, ...], Tree]:
+        """Those of the keys whose domains hold many nodes, the widest first, and the nodes split by them."""
+        if (nodes, keys) not in self._trees:
+            hosts = self.members(nodes)
+            domains = sorted((len({host.labels.get(key) for host in hosts}), key) for key in keys)
+            wide = tuple(key for count, key in domains if count * _NODES_PER_DOMAIN <= len(hosts))
+            self._trees[nodes, keys] = wide, _split(hosts, wide)
+        return self._trees[nodes, keys]
+
+    def territory(self, needs: Needs, spread: Spread) -> Territory:
+        """A node counts only if it has the keys of all the pod's constraints."""
+        nodes = needs.nodes if spread.honours_affinity else ANYWHERE
+        tolerations = needs.tolerations if spread.honours_taints else None
+        key, keys = spread.term.topology_key, frozenset(each.term.topology_key for each in needs.spread)
+        territory = self._territories.get((nodes, tolerations, key, keys))
+        if territory is None:
+            hosts = {
+                host
+                for host in self.members(nodes)
+                if keys <= host.labels.keys() and (tolerations is None or not host.untolerated(tolerations))
+            }
+            territory = Territory(hosts, len({host.labels[key] for host in hosts}))
+            self._territories[nodes, tolerations, key, keys] = territory
+            self.size_of_groupings += len(hosts) + 50
+        return territory
+
+
+def _split(hosts: Iterable[Host], keys: tuple[str, ...]) -> Tree:
+    if not keys:
+        return list(hosts)
+    by_domain: dict[str | None, list[Host]] = {}
+    for host in hosts:
+        by_domain.setdefault(host.labels.get(keys[0]), []).append(host)
+    return {domain: _split(members, keys[1:]) for domain, members in by_domain.items()}

@@ -1,0 +1,33 @@
+"""Why a node refuses a pod."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Filter = Literal[
+    "node",
+    "node-affinity",
+    "cordon",
+    "taint",
+    "host-port",
+    "resources",
+    "spread",
+    "pod-affinity",
+    "pod-anti-affinity",
+]
+
+
+class Objection(NamedTuple):
+    """Equal for nodes that refuse for the same reason."""
+
+    kind: Filter
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def summarize(objections: Iterable[Objection]) -> list[str]:
+    """A line for each distinct objection, the commonest first."""
+    counted = sorted(Counter(objections).items(), key=lambda item: (-item[1], item[0]))
+    return [f"{count} node{'s' * (count != 1)}: {objection}" for objection, count in counted]

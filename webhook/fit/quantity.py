@@ -1,0 +1,23 @@
+"""Resource quantities, as whole thousandths."""
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+_QUANTITY = re.compile(
+    r"\+?(?P<number>[0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})"
+    r"(?:(?P<binary>[KMGTPE])i|[eE](?P<exponent>[+-]?[0-9]{1,3})|(?P<decimal>[numkMGTPE]))?"
+)
+_POWERS = {"n": -3, "u": -2, "m": -1, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
+
+
+@lru_cache(maxsize=4096, typed=True)
+def thousandths(quantity: str | float) -> int | None:
+    """Rounded up, as the API server stores it. None for what is negative, or is no quantity."""
+    parts = _QUANTITY.fullmatch(str(quantity).strip())
+    if parts is None:
+        return None
+    scale = Fraction(10) ** (int(parts["exponent"] or 0) + 3 * _POWERS.get(parts["decimal"], 0))
+    scale *= Fraction(1024) ** _POWERS.get(parts["binary"], 0)
+    return math.ceil(Fraction(parts["number"]) * scale * 1000)

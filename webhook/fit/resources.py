@@ -1,0 +1,117 @@
+"""What a pod asks of a node, and what a node has. CPU is in thousandths, all else in whole units."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from webhook.fit.quantity import thousandths
+from webhook.model.node import Node
+from webhook.model.pod import Container, Pod, PodSpec, Quantities, Resources
+
+Amounts = dict[str, int]
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def clashes_with(self, other: "HostPort") -> bool:
+        same_address = self.address == other.address or ANY_ADDRESS in (self.address, other.address)
+        return same_address and (self.number, self.protocol) == (other.number, other.protocol)
+
+
+def allocatable(node: Node) -> Amounts:
+    return _rounded(_read(node.status.allocatable or node.status.capacity))
+
+
+def requests(pod: Pod) -> Amounts:
+    """With one of the node's `pods`, and without what the pod asks none of."""
+    spec = pod.spec
+    total = _of_containers(pod)
+    if spec.resources:
+        total |= _of_whole_pod(spec.resources, total)
+    if spec.overhead:
+        _add(total, _read(spec.overhead))
+    total["pods"] = 1000
+    return _rounded(total)
+
+
+def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    lasting = (*spec.containers, *filter(_is_sidecar, spec.init_containers))
+    return tuple(
+        HostPort(number, port.protocol or "TCP", port.host_ip or ANY_ADDRESS)
+        for container in lasting
+        for port in container.ports
+        if (number := port.host_port or (port.container_port if spec.host_network else 0)) > 0
+    )
+
+
+def _of_containers(pod: Pod) -> Amounts:
+    """An init container runs alone, but for the sidecars that started before it."""
+    running: Amounts = {}
+    peaks = []
+    for container in pod.spec.init_containers:
+        if _is_sidecar(container):
+            _add(running, _held(container, pod))
+        else:
+            peaks.append(_add(_asked(container), running))
+    for container in pod.spec.containers:
+        _add(running, _held(container, pod))
+    return _largest([running, *peaks]) if peaks else running
+
+
+def _of_whole_pod(resources: Resources, containers: Amounts) -> Amounts:
+    """A limit stands in for a missing request, except of CPU or memory that a container asks for."""
+    limits = {
+        name: amount
+        for name, amount in _read(resources.limits).items()
+        if name not in containers or name.startswith("hugepages-")
+    }
+    return limits | _read(resources.requests)
+
+
+def _asked(container: Container) -> Amounts:
+    return _read(container.resources.limits | container.resources.requests)
+
+
+def _held(container: Container, pod: Pod) -> Amounts:
+    """During a resize, the largest of what it asks, was allotted and has."""
+    for status in (*pod.status.container_statuses, *pod.status.init_container_statuses):
+        if status.name == container.name and status.resources is not None:
+            resize = pod.condition("PodResizePending")
+            asked = {} if resize and resize.reason == "Infeasible" else _asked(container)
+            return _largest(
+                [asked, _read(status.resources.requests), _read(status.allocated_resources or {})]
+            )
+    return _asked(container)
+
+
+def _is_sidecar(container: Container) -> bool:
+    return container.restart_policy == "Always"
+
+
+def _read(quantities: Quantities) -> Amounts:
+    """What cannot be read counts as nothing: a stored object must not stop the controller."""
+    return {name: thousandths(quantity) or 0 for name, quantity in quantities.items()}
+
+
+def _rounded(amounts: Amounts) -> Amounts:
+    return {
+        name: amount if name == "cpu" else -(-amount // 1000) for name, amount in amounts.items() if amount
+    }
+
+
+def _add(total: Amounts, more: Amounts) -> Amounts:
+    for name, amount in more.items():
+        total[name] = total.get(name, 0) + amount
+    return total
+
+
+def _largest(candidates: Iterable[Amounts]) -> Amounts:
+    largest: Amounts = {}
+    for amounts in candidates:
+        for name, amount in amounts.items():
+            largest[name] = max(amount, largest.get(name, 0))
+    return largest

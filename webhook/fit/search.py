@@ -1,0 +1,108 @@
+"""Finds nodes for a run of like pods without asking the same node twice.
+
+A node or a whole domain that refuses is set aside until something happens that could change its answer.
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterable
+
+from webhook.fit.host import Host
+from webhook.fit.layout import Tree
+from webhook.fit.shapes import Needs
+from webhook.fit.topology import Rule, signals
+
+
+class Branch:
+    """The nodes of one domain, or of all: those still worth asking, and those set aside."""
+
+    __slots__ = ("aside", "domain", "open", "parent")
+
+    def __init__(
+        self, tree: Tree, start: int, parent: "Branch | None" = None, domain: str | None = None
+    ) -> None:
+        self.parent = parent
+        self.domain = domain
+        self.aside: set[Branch | Host] = set()
+        self.open: deque[Branch | Host] = deque(
+            tree
+            if isinstance(tree, list)
+            else (Branch(part, start, self, name) for name, part in tree.items())
+        )
+        self.open.rotate(-start)
+
+    def reopen(self, child: "Branch | Host") -> None:
+        if child in self.aside:
+            self.aside.remove(child)
+            self.open.append(child)
+            if self.parent:
+                self.parent.reopen(self)
+
+
+class Waiting:
+    """What was set aside, by the announcement that it waits for."""
+
+    def __init__(self) -> None:
+        self._by_signal: dict[Hashable, dict[tuple[Branch, Branch | Host], None]] = {}
+
+    def add(self, awaited: Iterable[Hashable], branch: Branch, child: Branch | Host) -> None:
+        for signal in awaited:
+            self._by_signal.setdefault(signal, {})[branch, child] = None
+
+    def announce(self, signal: Hashable) -> None:
+        for branch, child in self._by_signal.pop(signal, ()):
+            branch.reopen(child)
+
+    def clear(self) -> None:
+        self._by_signal.clear()
+
+
+class Search:
+    def __init__(
+        self, needs: Needs, rules: tuple[Rule, ...], keys: tuple[str, ...], root: Branch, waiting: Waiting
+    ) -> None:
+        self._needs = needs
+        self._root = root
+        self._waiting = waiting
+        self._domain_rules = [[rule for rule in rules if rule.census.key == key] for key in keys]
+        self._host_rules = [rule for rule in rules if rule.census.key not in keys]
+
+    def take(self, limit: int) -> list[Host]:
+        """Nodes that accept the pod. Each call goes on from where the last one stopped."""
+        found: list[Host] = []
+        self._collect(self._root, 0, found, limit)
+        return found
+
+    def _collect(self, branch: Branch, depth: int, found: list[Host], limit: int) -> None:
+        for _ in range(len(branch.open)):
+            if len(found) == limit:
+                return
+            child = branch.open.popleft()
+            awaited = (
+                self._ask(child, found)
+                if isinstance(child, Host)
+                else self._enter(child, depth, found, limit)
+            )
+            if awaited is None:
+                branch.open.append(child)
+            else:
+                branch.aside.add(child)
+                self._waiting.add(awaited, branch, child)
+
+    def _enter(self, branch: Branch, depth: int, found: list[Host], limit: int) -> Iterable[Hashable] | None:
+        """None where the domain has a node that accepts; else what it waits for."""
+        for rule in self._domain_rules[depth]:
+            if not rule.allows(branch.domain):
+                return signals(rule, branch.domain)
+        self._collect(branch, depth + 1, found, limit)
+        return None if branch.open else ()
+
+    def _ask(self, host: Host, found: list[Host]) -> Iterable[Hashable] | None:
+        if host.closed_to(self._needs.tolerations):
+            return ()
+        if host.full_for(self._needs.footprint):
+            return (host,)
+        for rule in self._host_rules:
+            if not rule.allows(domain := host.labels.get(rule.census.key)):
+                return signals(rule, domain)
+        found.append(host)
+        return None

@@ -1,0 +1,74 @@
+"""A pod, cut down to what the filters read."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+
+from webhook.fit.peers import PeerTerm, peer_term, spread_term
+from webhook.fit.resources import HostPort, host_ports, requests
+from webhook.model.affinity import PodAffinity, SpreadConstraint
+from webhook.model.base import ObjectMeta, Value
+from webhook.model.nodeset import NodeSet
+from webhook.model.pod import Pod
+from webhook.model.taints import Toleration
+
+
+class Footprint(Value, frozen=True, cache_hash=True):
+    """What a pod takes from other pods, once it is on a node."""
+
+    requests: tuple[tuple[str, int], ...]
+    ports: tuple[HostPort, ...]
+    apart: tuple[PeerTerm, ...]
+
+
+class Spread(Value, frozen=True):
+    term: PeerTerm
+    max_skew: int
+    min_domains: int
+    honours_affinity: bool
+    honours_taints: bool
+
+
+class Needs(Value, frozen=True, cache_hash=True):
+    """What a pod requires of a node."""
+
+    footprint: Footprint
+    nodes: NodeSet
+    tolerations: tuple[Toleration, ...]
+    near: tuple[PeerTerm, ...]
+    spread: tuple[Spread, ...]
+
+
+def shape(pod: Pod) -> Hashable:
+    """Equal for pods that the filters cannot tell apart. Other pods' anti-affinity reads the labels."""
+    return needs_of(pod), pod.metadata.namespace, frozenset(pod.metadata.labels.items())
+
+
+def footprint_of(pod: Pod) -> Footprint:
+    affinity = pod.spec.affinity
+    apart = _required(affinity.pod_anti_affinity, pod.metadata) if affinity else ()
+    return _shared_footprint(tuple(sorted(requests(pod).items())), host_ports(pod.spec), apart)
+
+
+def needs_of(pod: Pod) -> Needs:
+    spec = pod.spec
+    near = _required(spec.affinity.pod_affinity, pod.metadata) if spec.affinity else ()
+    spread = tuple(spread_of(each, pod.metadata) for each in spec.topology_spread_constraints if each.is_hard)
+    return Needs(footprint_of(pod), spec.allowed_nodes, spec.tolerations, near, spread)
+
+
+def spread_of(constraint: SpreadConstraint, owner: ObjectMeta) -> Spread:
+    return Spread(
+        spread_term(constraint, owner),
+        constraint.max_skew,
+        constraint.min_domains or 1,
+        honours_affinity=constraint.node_affinity_policy != "Ignore",
+        honours_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def _required(affinity: PodAffinity | None, owner: ObjectMeta) -> tuple[PeerTerm, ...]:
+    return tuple(peer_term(term, owner) for term in affinity.required) if affinity else ()
+
+
+# Replicas share one footprint, so that each costs a snapshot a pointer.
+_shared_footprint = lru_cache(maxsize=4096)(Footprint)

@@ -1,0 +1,142 @@
+"""The nodes and their pods at one moment, and the questions that the scheduler's filters answer."""
+
+from collections.abc import Hashable, Iterator
+
+from webhook.fit.host import Host, Resident
+from webhook.fit.layout import Layout
+from webhook.fit.objection import Objection
+from webhook.fit.peers import NamespaceLabels
+from webhook.fit.population import Population
+from webhook.fit.search import Branch, Search, Waiting
+from webhook.fit.shapes import Needs, footprint_of, needs_of
+from webhook.fit.topology import Apart, Even, Near, Rule
+from webhook.model.base import ObjectMeta
+from webhook.model.node import Node
+from webhook.model.nodeset import ANYWHERE
+from webhook.model.pod import Pod
+
+# How many references to nodes and domains the caches may hold. Past that they start afresh.
+MAX_CACHED = 300_000
+
+_UNKNOWN = Objection("node", "no such node")
+
+
+class Snapshot:
+    """A question ignores the pod's `nodeName`. A pod that has been added counts against itself."""
+
+    def __init__(self, namespace_labels: NamespaceLabels) -> None:
+        self._waiting = Waiting()
+        self._searches: dict[Hashable, Search] = {}
+        self._size_of_searches = 0
+        self._found = 0
+        self.layout = Layout()
+        self.population = Population(namespace_labels, self._waiting.announce)
+
+    def put_node(self, node: Node) -> None:
+        host = self.layout.host(node.metadata.name)
+        if not (host.exists and host.node.schedules_like(node)):
+            self._describe(host, node)
+
+    def remove_node(self, name: str) -> None:
+        if host := self.layout.hosts.get(name):
+            self._describe(host, None)
+            self.layout.prune(host)
+
+    def add_pod(self, pod: Pod, node_name: str) -> None:
+        """Replaces the pod of the same uid. A finished pod holds nothing."""
+        self.remove_pod(pod.metadata.uid)
+        if not pod.is_finished:
+            resident = Resident(pod, self.layout.host(node_name), footprint_of(pod))
+            resident.host.add(resident)
+            self.population.add(resident)
+
+    def remove_pod(self, uid: str) -> None:
+        if resident := self.population.residents.get(uid):
+            self.population.remove(resident)
+            resident.host.remove(resident)
+            self._waiting.announce(resident.host)
+            self.layout.prune(resident.host)
+
+    def objection(self, pod: Pod, node_name: str) -> Objection | None:
+        host = self.layout.hosts.get(node_name)
+        if host is None or not host.exists:
+            return _UNKNOWN
+        needs = needs_of(pod)
+        return _objection(host, needs, self._rules(needs, pod.metadata))
+
+    def objections(self, pod: Pod) -> dict[str, Objection]:
+        """By the name of each node that refuses."""
+        needs = needs_of(pod)
+        rules = self._rules(needs, pod.metadata)
+        answers = ((host.name, _objection(host, needs, rules)) for host in self.layout.members(ANYWHERE))
+        return {name: objection for name, objection in answers if objection}
+
+    def find_node(self, pod: Pod) -> str | None:
+        """Any node that accepts the pod. Successive calls take such nodes in turn."""
+        found = self.accepting(needs_of(pod), pod.metadata, 1)
+        return found[0].name if found else None
+
+    def accepting(self, needs: Needs, pod: ObjectMeta, limit: int) -> list[Host]:
+        rules = self._rules(needs, pod)
+        search = self._searches.get((needs, rules))
+        if search is None:
+            keys, tree = self.layout.tree(needs.nodes, frozenset(rule.census.key for rule in rules))
+            search = Search(needs, rules, keys, Branch(tree, self._found), self._waiting)
+            self._searches[needs, rules] = search
+            self._size_of_searches += len(self.layout.members(needs.nodes)) + 50
+        found = search.take(limit)
+        self._found += len(found)
+        return found
+
+    def _describe(self, host: Host, node: Node | None) -> None:
+        self._forget()
+        repelling = [resident for resident in host.residents.values() if resident.footprint.apart]
+        for resident in repelling:
+            self.population.remove(resident)
+        self.layout.describe(host, node)
+        for resident in repelling:
+            self.population.add(resident)
+
+    def _forget(self) -> None:
+        self._searches.clear()
+        self._size_of_searches = 0
+        self._waiting.clear()
+        self.layout.forget_groupings()
+        self.population.forget_counts()
+
+    def _rules(self, needs: Needs, pod: ObjectMeta) -> tuple[Rule, ...]:
+        if (
+            self._size_of_searches + self.layout.size_of_groupings + self.population.size_of_counts
+            > MAX_CACHED
+        ):
+            self._forget()
+        return (*self._spread(needs, pod), *self._near(needs, pod), *self._apart(needs, pod))
+
+    def _spread(self, needs: Needs, pod: ObjectMeta) -> Iterator[Even]:
+        for spread in needs.spread:
+            territory, peers = self.layout.territory(needs, spread), [spread.term.peers]
+            census = self.population.census(spread.term.topology_key, peers, territory)
+            slack = spread.max_skew - self.population.includes(peers, pod)
+            yield Even(census, slack, has_floor=territory.domains >= spread.min_domains)
+
+    def _near(self, needs: Needs, pod: ObjectMeta) -> Iterator[Near]:
+        """Only a pod that matches all the terms counts, for any of them."""
+        peers = [term.peers for term in needs.near]
+        censuses = tuple(self.population.census(term.topology_key, peers) for term in needs.near)
+        for census in censuses:
+            yield Near(census, censuses if self.population.includes(peers, pod) else ())
+
+    def _apart(self, needs: Needs, pod: ObjectMeta) -> Iterator[Apart]:
+        for term in needs.footprint.apart:
+            yield Apart(self.population.census(term.topology_key, [term.peers]), own=True)
+        for census in self.population.repelling(pod):
+            yield Apart(census, own=False)
+
+
+def _objection(host: Host, needs: Needs, rules: tuple[Rule, ...]) -> Objection | None:
+    if objection := host.objection(needs):
+        return objection
+    for rule in rules:
+        if not rule.allows(domain := host.labels.get(rule.census.key)):
+            return rule.objection(domain)
+    return None
