@@ -23,10 +23,9 @@ class Dice(random.Random):
         super().__init__(seed)
         self.prefix, self.minor = f"case-{seed}", minor
         self.keys = [f"{self.prefix}/{key}" for key in ("host", "zone", "rack")]
-        self.odds = {
-            topic: self.choice([0, 0, 0.3, 0.9])
-            for topic in ("resources", "selectors", "taints", "ports", "near", "apart", "spread")
-        }
+        topics = ["resources", "selectors", "taints", "ports", "near", "apart", "spread"]
+        self.odds = {topic: self.choice([0, 0, 0, 0.3, 0.5]) for topic in topics}
+        self.odds[self.choice([*topics, "resources", "near", "spread", "spread"])] = 0.95
 
     def maybe(self, odds):
         return self.random() < self.odds.get(odds, odds)

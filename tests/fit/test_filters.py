@@ -183,3 +183,11 @@ def test_equal_objections_are_grouped_with_the_commonest_first():
 )
 def test_the_model_says_what_it_does_not_cover(spec, text):
     assert uncovered(pod(**spec)) == text
+
+
+@pytest.mark.parametrize(("operators", "covered"), [([], True), (["NotIn"], False), (["NotIn", "In"], True)])
+def test_a_namespace_selector_that_only_excludes_is_not_covered(operators, covered):
+    selector = {
+        "matchExpressions": [{"key": "team", "operator": each, "values": [each]} for each in operators]
+    }
+    assert (uncovered(pod(affinity=apart(DB | {"namespaceSelector": selector}))) is None) == covered

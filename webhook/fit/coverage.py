@@ -1,5 +1,6 @@
 """What the scheduler weighs and this model does not."""
 
+from webhook.model.affinity import Affinity
 from webhook.model.errors import quote
 from webhook.model.pod import Pod
 
@@ -28,4 +29,13 @@ def uncovered(pod: Pod) -> str | None:
         _GANG_KEYS.isdisjoint(metadata.labels) and _GANG_KEYS.isdisjoint(metadata.annotations)
     ):
         return "gang scheduling"
+    if spec.affinity and _only_excludes_namespaces(spec.affinity):
+        return "a namespaceSelector of only NotIn or DoesNotExist, on which Kubernetes versions disagree"
     return None
+
+
+def _only_excludes_namespaces(affinity: Affinity) -> bool:
+    """From 1.34 the scheduler takes such a selector to match all: kubernetes/kubernetes#141526."""
+    sides = filter(None, (affinity.pod_affinity, affinity.pod_anti_affinity))
+    selectors = filter(None, (term.namespace_selector for side in sides for term in side.required))
+    return any(selector.size and selector.matches({}) for selector in selectors)

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from typing import TypeVar
 
 from webhook.fit.census import Announce, Census, CensusIndex, Territory
 from webhook.fit.host import Resident
 from webhook.fit.peers import NamespaceLabels, Peers, PeerTerm
 from webhook.model.base import ObjectMeta
+
+T = TypeVar("T")
 
 
 class Population:
@@ -15,6 +18,7 @@ class Population:
         self._namespace_labels = namespace_labels
         self._announce = announce
         self._namespaces: Counter[str] = Counter()
+        self._priorities: Counter[int] = Counter()
         # By key and value, for the keys that a selector has asked about.
         self._by_label: dict[str, dict[str, set[Resident]]] = {}
         # Where the pods are that hold each anti-affinity term.
@@ -30,7 +34,6 @@ class Population:
     def add(self, resident: Resident) -> None:
         metadata = resident.pod.metadata
         self.residents[metadata.uid] = resident
-        self._namespaces[metadata.namespace] += 1
         for key in self._by_label.keys() & metadata.labels.keys():
             self._by_label[key].setdefault(metadata.labels[key], set()).add(resident)
         self._count(resident, 1)
@@ -38,15 +41,15 @@ class Population:
     def remove(self, resident: Resident) -> None:
         metadata = resident.pod.metadata
         del self.residents[metadata.uid]
-        self._namespaces[metadata.namespace] -= 1
-        if not self._namespaces[metadata.namespace]:
-            del self._namespaces[metadata.namespace]
         for key in self._by_label.keys() & metadata.labels.keys():
             alike = self._by_label[key][metadata.labels[key]]
             alike.remove(resident)
             if not alike:
                 del self._by_label[key][metadata.labels[key]]
         self._count(resident, -1)
+
+    def has_below(self, priority: int) -> bool:
+        return any(each < priority for each in self._priorities)
 
     def includes(self, peers: Iterable[Peers], pod: ObjectMeta) -> bool:
         return all(each.include(pod, self._namespace_labels) for each in peers)
@@ -71,6 +74,8 @@ class Population:
 
     def _count(self, resident: Resident, change: int) -> None:
         metadata = resident.pod.metadata
+        _tally(self._namespaces, metadata.namespace, change)
+        _tally(self._priorities, resident.pod.spec.priority, change)
         for census in self._census_index.candidates(metadata.labels):
             if self.includes(census.peers, metadata):
                 census.count(resident, change, self._announce)
@@ -97,3 +102,9 @@ class Population:
                 if (value := resident.pod.metadata.labels.get(anchor.key)) is not None:
                     by_value.setdefault(value, set()).add(resident)
         return (each for value in set(anchor.values) for each in self._by_label[anchor.key].get(value, ()))
+
+
+def _tally(counts: Counter[T], key: T, change: int) -> None:
+    counts[key] += change
+    if not counts[key]:
+        del counts[key]

@@ -1,0 +1,107 @@
+"""Which of the nodes that accept a pod the scheduler would likely pick. This is an estimate."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from webhook.fit.census import Census
+from webhook.fit.host import Host
+from webhook.fit.peers import peer_term, spread_term
+from webhook.fit.shapes import Needs, needs_of
+from webhook.fit.snapshot import Snapshot
+from webhook.model.affinity import PreferredTerm
+from webhook.model.nodeset import NodeSet, overlap
+from webhook.model.pod import Pod
+from webhook.model.taints import tolerated
+
+# A few nodes are scored, and more only where none of those meets every preference.
+_FEW, _MORE = 8, 100
+
+Score = Callable[[Host], float]
+
+
+def best_node(snapshot: Snapshot, pod: Pod) -> str | None:
+    needs = needs_of(pod)
+    hosts = snapshot.accepting(needs, pod.metadata, _FEW)
+    if len(hosts) < 2:
+        return hosts[0].name if hosts else None
+    taste = _Taste(snapshot, pod, needs)
+    if len(hosts) == _FEW and not any(map(taste.is_met_by, hosts)):
+        hosts = snapshot.accepting(needs, pod.metadata, _MORE)
+    return taste.best(hosts).name
+
+
+class _Taste:
+    """A pod's preferences, with the weights of the scheduler's default profile."""
+
+    def __init__(self, snapshot: Snapshot, pod: Pod, needs: Needs) -> None:
+        self._needs = needs
+        self._asks = dict(needs.footprint.requests)
+        self._nodes = _attainable(pod.spec.node_affinity.preferred, needs.nodes)
+        self._neighbours = list(_neighbours(snapshot, pod))
+        soft = (
+            spread_term(each, pod.metadata)
+            for each in pod.spec.topology_spread_constraints
+            if not each.is_hard
+        )
+        self._spread = [snapshot.population.census(term.topology_key, [term.peers]) for term in soft]
+
+    def is_met_by(self, host: Host) -> bool:
+        return (
+            not self._soft_taints(host)
+            and self._node_affinity(host) == sum(term.weight for term in self._nodes)
+            and all((weight > 0) == bool(_count(census, host)) for weight, census in self._neighbours)
+        )
+
+    def best(self, hosts: Sequence[Host]) -> Host:
+        totals = [self._room(host) for host in hosts]
+        for weight, score in self._scores():
+            scores = [score(host) for host in hosts]
+            low, span = min(scores), max(scores) - min(scores)
+            if span:
+                totals = [
+                    total + weight * (each - low) / span for total, each in zip(totals, scores, strict=True)
+                ]
+        return hosts[totals.index(max(totals))]
+
+    def _scores(self) -> Iterator[tuple[int, Score]]:
+        yield -3, self._soft_taints
+        if self._nodes:
+            yield 2, self._node_affinity
+        if self._neighbours:
+            yield 2, lambda host: sum(weight * _count(census, host) for weight, census in self._neighbours)
+        if self._spread:
+            yield -2, lambda host: sum(_count(census, host) for census in self._spread)
+
+    def _soft_taints(self, host: Host) -> int:
+        taints = host.node.spec.taints
+        return sum(not tolerated(taint, self._needs.tolerations) for taint in taints) if taints else 0
+
+    def _node_affinity(self, host: Host) -> int:
+        return sum(term.weight for term in self._nodes if term.preference.matches(host.name, host.labels))
+
+    def _room(self, host: Host) -> float:
+        """From 0 to 1. Pod slots count too, so that pods which ask for nothing still spread out."""
+        used = 0.0
+        for name in ("cpu", "memory", "pods"):
+            used += (host.requested.get(name, 0) + self._asks.get(name, 0)) / host.allocatable.get(name, 1)
+        return max(0, 1 - used / 3)
+
+
+@lru_cache(maxsize=1024)
+def _attainable(preferred: tuple[PreferredTerm, ...], nodes: NodeSet) -> tuple[PreferredTerm, ...]:
+    return tuple(
+        term for term in preferred if not term.preference.is_empty and overlap(nodes, (term.preference,))
+    )
+
+
+def _neighbours(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[int, Census]]:
+    """The weight is negative for the pods that it would rather avoid."""
+    if affinity := pod.spec.affinity:
+        for sign, side in (1, affinity.pod_affinity), (-1, affinity.pod_anti_affinity):
+            for weighted in side.preferred if side else ():
+                term = peer_term(weighted.pod_affinity_term, pod.metadata)
+                yield sign * weighted.weight, snapshot.population.census(term.topology_key, [term.peers])
+
+
+def _count(census: Census, host: Host) -> int:
+    return census.counts.get(host.labels[census.key], 0) if census.key in host.labels else 0
