@@ -115,7 +115,7 @@ class Client:
         return True
 
     def evict(self, name: str, namespace: str, *, uid: str = "", resource_version: str = "") -> None:
-        """A PodDisruptionBudget's refusal is a 429."""
+        """A PodDisruptionBudget's refusal is a 429. With a uid alone, a conflict takes ten seconds."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",

@@ -19,7 +19,7 @@ _OURS = "podplacer.io/"
 _READ_ON_PODS = frozenset(
     {names.DELETION_COST, "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"}
 )
-_CONDITIONS = ("PodScheduled", "Ready")
+_CONDITIONS = ("PodScheduled", "Ready", "PodResizePending")
 
 _parts: dict[int, Any] = {}
 _encode = msgspec.msgpack.Encoder().encode

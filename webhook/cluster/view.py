@@ -32,6 +32,13 @@ def _ignore(*_: object) -> None:
     pass
 
 
+class _Nobody:
+    node_changed = namespace_changed = catalog_changed = staticmethod(_ignore)
+
+
+_NOBODY = _Nobody()
+
+
 class ClusterView:
     """It takes no locks. Under gevent none are needed; with real threads, `dispatch` every change to the
     thread that reads. Without `fetch` it never sends a GET, and leaves the Lease to its holder.
@@ -43,14 +50,14 @@ class ClusterView:
         settings: Settings,
         *,
         dispatch: Dispatch = _at_once,
-        listener: Listener | None = None,
+        listener: Listener = _NOBODY,
         fetch: bool = True,
     ) -> None:
         self.catalog = Catalog()
         self.nodes = NodeIndex()
         self._client, self._dispatch, self._listener = client, dispatch, listener
         self._fetcher = Fetcher(client) if fetch else None
-        self._namespaces = MetadataStore(listener.namespace_changed if listener else _ignore)
+        self._namespaces = MetadataStore(listener.namespace_changed)
         self._owners = {kind: MetadataStore(_ignore) for kind in WORKLOAD_KINDS}
         self._leadership = Leadership()
         self._lease = Watch(
@@ -72,7 +79,7 @@ class ClusterView:
         ]
 
     @classmethod
-    def snapshot(cls, client: Client, settings: Settings, *, listener: Listener | None = None) -> Self:
+    def snapshot(cls, client: Client, settings: Settings, *, listener: Listener = _NOBODY) -> Self:
         """One list of each kind, and no threads."""
         view = cls(client, settings, listener=listener)
         for watch in view._watches:
@@ -133,7 +140,7 @@ class ClusterView:
         return self._leadership.is_vacant() and self._lease.synced.is_set() and not self._lease.failing
 
     def _watch_nodes(self) -> Watch[Node]:
-        nodes = NodeStore(self.nodes, self._listener.node_changed if self._listener else _ignore)
+        nodes = NodeStore(self.nodes, self._listener.node_changed)
         return Watch(self._client, NODES, Node, Dispatched(nodes, self._dispatch, trimmed_node))
 
     def _watch_metadata(
@@ -143,7 +150,7 @@ class ClusterView:
         return Watch(self._client, resource, Object, sink, metadata_only=True)
 
     def _watch_policies(self, kind: Kind) -> Watch[Json]:
-        store = PolicyStore(kind, self.catalog, self._listener.catalog_changed if self._listener else _ignore)
+        store = PolicyStore(kind, self.catalog, self._listener.catalog_changed)
         sink = Dispatched(store, self._dispatch, _without_managed_fields)
         return Watch(self._client, kind.resource, Json, sink, versions=kind.versions)
 

@@ -1,0 +1,1 @@
+"""Flask, gunicorn and TLS around the admission code."""

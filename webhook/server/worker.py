@@ -1,0 +1,129 @@
+"""gunicorn's gevent worker, with deadlines on slow clients and a handover that drops no request."""
+
+import contextlib
+import errno
+import logging
+import mmap
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+import gevent
+from gevent.pool import Pool
+from gevent.server import StreamServer
+from gunicorn.workers.ggevent import GeventWorker
+
+from webhook.server.tls import ServingCertificate
+
+log = logging.getLogger(__name__)
+
+HANDSHAKE_SECONDS = 10
+REQUEST_SECONDS = 30  # the longest that the API server waits for any webhook
+_TICK = 0.2
+_LAST_CALL = 2.0
+_DISCARD_STEP = 1 << 16
+
+
+@dataclass(frozen=True)
+class Site:
+    """What one worker serves. It is made after the fork, so it may have started threads."""
+
+    app: WSGIApplication
+    certificate: ServingCertificate
+    is_ready: Callable[[], bool] = lambda: True
+    tick: Callable[[], None] = lambda: None
+
+
+class Stage(IntEnum):
+    STARTING = 0
+    READY = 1
+    LEAVING = 2
+
+
+class Worker(GeventWorker):  # type: ignore[misc]
+    site: Site
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.has_cover = False  # whether another worker was ready when this one began
+        self._stage = mmap.mmap(-1, 1)  # shared with the master
+        self._busy = 0
+
+    @property
+    def stage(self) -> Stage:
+        return Stage(self._stage[0])
+
+    def load_wsgi(self) -> None:
+        self.site = self.app.load()
+        self.wsgi = self.site.app
+
+    def run(self) -> None:
+        (listener,) = self.sockets
+        connections = Pool(self.worker_connections)
+        server = StreamServer(listener, partial(self._connected, listener), spawn=connections)
+        if self.cfg.workers > 1:
+            server.max_accept = 1
+        self._tick_while(lambda: self.alive and self.has_cover and self.stage == Stage.STARTING)
+        server.start()
+        self._tick_while(lambda: self.alive)
+        server.close()
+        self._enter(Stage.LEAVING)
+        self._drain(connections)
+
+    def handle_request(self, listener_name: Any, req: Any, sock: Any, addr: Any) -> None:
+        self._busy += 1
+        try:
+            with gevent.Timeout(REQUEST_SECONDS, False):
+                super().handle_request(listener_name, req, sock, addr)
+                if _discard(req.body):
+                    return
+            raise StopIteration  # gunicorn's word for "close the connection"
+        finally:
+            self._busy -= 1
+
+    def _connected(self, listener: Any, client: socket.socket, address: Any) -> None:
+        secured = None
+        with contextlib.suppress(OSError), gevent.Timeout(HANDSHAKE_SECONDS, False):
+            secured = self.site.certificate.context.wrap_socket(client, server_side=True)
+        if secured:
+            self.handle(listener, secured, address)
+
+    def _drain(self, connections: Pool) -> None:
+        """The API server never retries, so closing a connection that it is about to use fails a request.
+
+        For a while each answer tells it to close. Those left after that are the ones that it does not use.
+        """
+        last_call = time.monotonic() + _LAST_CALL
+        deadline = time.monotonic() + self.cfg.graceful_timeout - 1
+        self._tick_while(lambda: bool(connections) and time.monotonic() < last_call)
+        self._tick_while(lambda: self._busy > 0 and time.monotonic() < deadline)
+        connections.kill(ConnectionResetError(errno.ECONNRESET, "the worker is leaving"), timeout=0.5)
+
+    def _tick_while(self, condition: Callable[[], bool]) -> None:
+        while condition():
+            self.notify()
+            self.site.certificate.reload()
+            self.site.tick()
+            if self.stage == Stage.STARTING and self.site.is_ready():
+                self._enter(Stage.READY)
+            else:
+                gevent.sleep(_TICK)
+
+    def _enter(self, stage: Stage) -> None:
+        self._stage[0] = stage
+        log.info("a worker is %s", stage.name.lower(), extra={"pid": self.pid})
+
+
+def _discard(body: Any) -> bool:
+    """Reads what a refusal left unread, giving way to others, which gunicorn's own loop does not do."""
+    try:
+        while not body.failed and body.read(_DISCARD_STEP):
+            gevent.sleep(0.001)
+    except OSError:
+        return False
+    return not body.failed
