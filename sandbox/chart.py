@@ -1,6 +1,5 @@
 """Rendering the chart. `python -m sandbox.chart` rewrites the files that are made from it."""
 
-import json
 import subprocess
 from pathlib import Path
 
@@ -20,7 +19,9 @@ def render(values: Json, *flags: str) -> str:
     command = [str(tool("helm")), "template", "podplacer", str(CHART), "--values=-", *flags]
     # The namespace is given so that it never comes from the user's kubeconfig.
     command += [f"--kube-version={kubernetes_version()}", "--namespace=default"]
-    result = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        command, input=yaml.safe_dump(values), capture_output=True, text=True, timeout=120
+    )
     if result.returncode:
         raise SandboxError(result.stderr)
     return result.stdout

@@ -8,7 +8,6 @@ from sandbox.api import Api, Json
 from sandbox.waiting import wait_until
 from sandbox.watch import is_active
 
-
 HYBRID_TAINT = {"key": "nodepool-type", "value": "hybridcloud", "effect": "NoSchedule"}
 VIRTUAL_TAINT = {"key": "virtual-kubelet.io/provider", "value": "sandbox", "effect": "NoSchedule"}
 POD_MILLICORES = 250

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -25,12 +26,14 @@ SERVER_USER = f"{names.NAMESPACE}/{names.SERVER_ACCOUNT}"
 CONTROLLER_USER = f"{names.NAMESPACE}/{names.CONTROLLER_ACCOUNT}"
 RIGHTS = ("Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
 
+_log_numbers = itertools.count(1)
+
 
 class Daemon(Process):
     """`serve` or `controller`. It is ready when its /readyz says so."""
 
-    def __init__(self, arguments: list[str], log_file: Path, kubeconfig: Path, url: str) -> None:
-        super().__init__([*PODPLACER, *arguments], log_file, {"KUBECONFIG": str(kubeconfig)})
+    def __init__(self, command: Sequence[str], log_file: Path, env: Mapping[str, str], url: str) -> None:
+        super().__init__(command, log_file, env)
         self.url = url
 
     def get(self, path: str) -> urllib3.BaseHTTPResponse:
@@ -64,7 +67,8 @@ class Daemon(Process):
 class Podplacer:
     """A context manager that registers podplacer with a control plane, and kills all that it started."""
 
-    def __init__(self, plane: ControlPlane, *register_flags: str) -> None:
+    def __init__(self, plane: ControlPlane, *register_flags: str, program: Sequence[str] = PODPLACER) -> None:
+        self.program = program
         self.plane = plane
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"https://{self.address}"
@@ -92,7 +96,7 @@ class Podplacer:
     ) -> subprocess.CompletedProcess[str]:
         """Run a command to its end, such as `doctor` or `explain`."""
         env = {**os.environ, "KUBECONFIG": str(self.plane.kubeconfig(user))}
-        command = [*PODPLACER, *map(str, arguments)]
+        command = [*self.program, *map(str, arguments)]
         return subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=180)
 
     def register(self, *flags: str) -> None:
@@ -112,7 +116,8 @@ class Podplacer:
 
     def daemon(self, arguments: list[str], user: str, url: str) -> Daemon:
         log_file = self.plane.folder / f"{arguments[0]}-{next(_log_numbers)}.log"
-        self.daemons.append(Daemon(arguments, log_file, self.plane.kubeconfig(user), url))
+        env = {"KUBECONFIG": str(self.plane.kubeconfig(user))}
+        self.daemons.append(Daemon([*self.program, *arguments], log_file, env, url))
         return self.daemons[-1]
 
     def wait_until_called(self, server: Daemon) -> None:
@@ -126,6 +131,3 @@ class Podplacer:
             return all(server.metric("podplacer_reviews_total", kind=each["kind"]) for each in probe)
 
         wait_until(called, "the API server to call podplacer")
-
-
-_log_numbers = itertools.count(1)

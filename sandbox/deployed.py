@@ -1,0 +1,63 @@
+"""An install by Helm or kubectl. No container runs here, so its Deployments are played by processes."""
+
+import subprocess
+import tempfile
+from typing import Self
+
+import yaml
+
+from sandbox import chart
+from sandbox.api import Json
+from sandbox.errors import SandboxError
+from sandbox.process import free_port
+from sandbox.product import Daemon, Podplacer
+from sandbox.tools import tool
+from webhook.model import names
+
+
+class Deployed(Podplacer):
+    """It registers nothing. Each process gets the arguments and the account of its Deployment."""
+
+    def __enter__(self) -> Self:
+        self.api = self.plane.api.within(names.NAMESPACE)
+        return self
+
+    def helm(self, *arguments: str, stdin: str = "") -> str:
+        command = [
+            str(tool("helm")),
+            f"--kubeconfig={self.plane.kubeconfig()}",
+            "-n",
+            names.NAMESPACE,
+            *arguments,
+        ]
+        result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
+        if result.returncode:
+            raise SandboxError(result.stderr)
+        return result.stdout
+
+    def helm_install(self, values: Json, *flags: str) -> None:
+        """Install, or upgrade."""
+        arguments = "upgrade", "--install", "podplacer", str(chart.CHART), "--create-namespace", "--values=-"
+        self.helm(*arguments, *flags, stdin=yaml.safe_dump(values))
+
+    def server(self, *flags: str) -> Daemon:
+        """Nothing maps ports here, so it binds the Service's own address. A folder plays its emptyDir."""
+        service = self.api.get("Service", names.SERVICE)["spec"]
+        address = f"{service['clusterIP']}:{service['ports'][0]['port']}"
+        own = {"--bind": address, "--cert-dir": tempfile.mkdtemp(dir=self.plane.folder)}
+        arguments, user = self.command_of("Deployment", "podplacer-server", own)
+        return self.daemon([*arguments, *flags], user, f"https://{address}")
+
+    def controller(self, *flags: str) -> Daemon:
+        address = f"127.0.0.1:{free_port()}"
+        arguments, user = self.command_of("Deployment", "podplacer-controller", {"--bind": address})
+        return self.daemon([*arguments, *flags], user, f"http://{address}")
+
+    def command_of(self, kind: str, name: str, replaced: dict[str, str]) -> tuple[list[str], str]:
+        """A workload's arguments, with some flags' values replaced, and its user."""
+        pod = self.api.get(kind, name)["spec"]["template"]["spec"]
+        arguments = [
+            f"{flag}={replaced[flag]}" if (flag := argument.partition("=")[0]) in replaced else argument
+            for argument in pod["containers"][0]["args"]
+        ]
+        return arguments, f"{names.NAMESPACE}/{pod['serviceAccountName']}"

@@ -1,0 +1,48 @@
+"""podplacer release"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from webhook.cli.options import context_option, settings_options
+from webhook.cli.output import DENIED, note, say
+from webhook.model.settings import Settings
+
+if TYPE_CHECKING:
+    from webhook.install.release import Outcome
+
+
+@click.command("release")
+@click.option("-n", "--namespace", metavar="NS", default="", help="Only this namespace. The default is all.")
+@settings_options
+@context_option()
+def command(namespace: str, settings: Settings, context: str | None) -> None:
+    """Open every tier to the pods that wait for podplacer.
+
+    The emergency lever: caps and order are ignored. It needs neither the server nor the controller.
+    """
+    from webhook.cluster.client import Client
+    from webhook.cluster.view import ClusterView
+    from webhook.install.in_cluster import installed_settings
+    from webhook.install.release import release
+
+    client = Client.connect(context)
+    settings = installed_settings(client, settings)
+    report(release(client, ClusterView.snapshot(client, settings), settings, namespace))
+
+
+def report(outcomes: Iterable["Outcome"]) -> None:
+    """Prints each outcome as it comes, and exits 1 at the end if a pod still waits."""
+    released = refused = 0
+    for pod, refusal in outcomes:
+        if refusal:
+            refused += 1
+            note(f"error: {pod} not released: {refusal}")
+        else:
+            released += 1
+            say(f"Pod {pod} released")
+    if refused:
+        raise click.exceptions.Exit(DENIED)
+    if not released:
+        note("No pod was waiting for podplacer.")

@@ -1,0 +1,50 @@
+"""podplacer uninstall"""
+
+import click
+
+from webhook.cli.options import context_option, settings_options
+from webhook.cli.output import note, say
+from webhook.cli.release import report
+from webhook.model import names
+from webhook.model.settings import Settings
+
+_THE_REST = (
+    "CRDs and policies stay. Unless Helm installed podplacer, remove the rest with:",
+    f"  kubectl delete namespace {names.NAMESPACE}",
+    f"  kubectl delete clusterrolebinding,clusterrole,priorityclass -l {'='.join(names.OWNED_LABEL)}",
+)
+
+
+@click.command("uninstall")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@settings_options
+@context_option()
+def command(yes: bool, settings: Settings, context: str | None) -> None:
+    """Remove the webhooks, and leave no pod gated.
+
+    First lists the workloads whose next pods will no longer be placed. CRDs and policies stay.
+    """
+    from webhook.cluster.client import Client
+    from webhook.cluster.view import ClusterView
+    from webhook.install.in_cluster import installed_settings
+    from webhook.install.uninstall import confinements, release_all, remove_webhooks
+
+    client = Client.connect(context)
+    settings = installed_settings(client, settings)
+    view = ClusterView.snapshot(client, settings)
+    _list(confinements(client, view, settings))
+    if not yes:
+        click.confirm(f"Remove podplacer's webhooks from {client.transport.host}?", err=True, abort=True)
+    for line in remove_webhooks(client):
+        say(line)
+    report(release_all(client, view, settings))
+    for line in _THE_REST:
+        note(line)
+
+
+def _list(confined: list[str]) -> None:
+    say(
+        "The next pods of these lose their confinement:" if confined else "No workload loses its confinement."
+    )
+    for line in confined:
+        say(f"  {line}")

@@ -1,0 +1,88 @@
+"""The server's certificate, and the CAs that the API server trusts for it."""
+
+import base64
+import ssl
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature
+
+from webhook.install.doctor.finding import Finding, Patient
+from webhook.install.in_cluster import certificate_secret
+from webhook.model import names
+from webhook.model.resource import Resource
+
+_SECRETS = Resource("v1", "Secret", "secrets")
+_NOTICE = timedelta(days=30)
+_CONNECT_SECONDS = 3
+
+
+def check_expiry(patient: Patient) -> Iterator[Finding]:
+    now = datetime.fromtimestamp(patient.now, UTC)
+    newest = [
+        max(bundle, key=lambda each: each.not_valid_after_utc) for bundle in _bundles(patient) if bundle
+    ]
+    for what, certificates in (
+        ("the CA in caBundle", newest),
+        ("the server's certificate", _served(patient)[:1]),
+    ):
+        if ends := [each.not_valid_after_utc for each in certificates if is_near_its_end(each, now)]:
+            verb = "ends" if min(ends) > now else "ended"
+            yield Finding(
+                "certificate-expiring",
+                f"{what} {verb} at {min(ends):%Y-%m-%d %H:%M} UTC",
+                "renew it; if the server or cert-manager should have, its log says why it did not",
+            )
+
+
+def is_near_its_end(certificate: x509.Certificate, now: datetime) -> bool:
+    """Renewal is due with a third of its life left, so a short-lived certificate is no finding by itself."""
+    end = certificate.not_valid_after_utc
+    return end - now < min(_NOTICE, (end - certificate.not_valid_before_utc) / 4)
+
+
+def is_distrusted(patient: Patient) -> bool:
+    """For a webhook that fails open, where the API server keeps its reason to itself."""
+    served = _served(patient)
+    return bool(served) and not all(
+        any(_vouches(authority, each) for authority in bundle for each in served)
+        for bundle in _bundles(patient)
+    )
+
+
+def _vouches(authority: x509.Certificate, certificate: x509.Certificate) -> bool:
+    try:
+        certificate.verify_directly_issued_by(authority)
+    except (InvalidSignature, TypeError, ValueError):
+        return authority == certificate
+    return True
+
+
+def _bundles(patient: Patient) -> list[list[x509.Certificate]]:
+    encoded = {webhook["clientConfig"].get("caBundle", "") for webhook in patient.webhooks}
+    return [_parsed(base64.b64decode(each)) for each in encoded]
+
+
+def _served(patient: Patient) -> list[x509.Certificate]:
+    """The leaf first. Empty where it cannot be had from here."""
+    if not patient.webhooks:
+        return []
+    if url := patient.webhooks[0]["clientConfig"].get("url"):
+        parts = urlsplit(url)
+        try:
+            address = parts.hostname, parts.port or 443
+            return _parsed(ssl.get_server_certificate(address, timeout=_CONNECT_SECONDS).encode())
+        except OSError:
+            return []
+    name = certificate_secret(patient.client)
+    secret = patient.client.get(_SECRETS, name, names.NAMESPACE) if name else None
+    return _parsed(base64.b64decode((secret or {}).get("data", {}).get("tls.crt", "")))
+
+
+def _parsed(pem: bytes) -> list[x509.Certificate]:
+    try:
+        return x509.load_pem_x509_certificates(pem)
+    except ValueError:
+        return []

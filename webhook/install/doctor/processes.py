@@ -1,0 +1,104 @@
+"""Whether the server answers and a controller leads."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+
+from webhook.cluster.client import collection_path
+from webhook.cluster.errors import ApiError, one_line
+from webhook.install import configurations
+from webhook.install.doctor import certificates
+from webhook.install.doctor.finding import Finding, Patient
+from webhook.model import names
+from webhook.model.decode import Json
+from webhook.model.resource import LEASES, NAMESPACES, PODS, Resource
+from webhook.model.workload import WORKLOAD_KINDS
+
+# No label may have this value, so the server denies it, or in audit mode warns. Either repeats the value.
+_MARK = "doctor-probe"
+_PROBE_TIMEOUT = 45.0
+_RENEWAL_SECONDS = 6.0
+_PODS = f"kubectl -n {names.NAMESPACE} get pods"
+
+
+def check_server(patient: Patient) -> Iterator[Finding]:
+    """Through the API server, by dry runs, because that is the path that pods take."""
+    if not patient.configurations:
+        return
+    if missing := configurations.OURS.keys() - patient.configurations.keys():
+        problem = (
+            f"{', '.join(f'{each.kind} {configurations.OURS[each]}' for each in missing)} does not exist"
+        )
+        yield Finding("webhooks-missing", problem, "install again, or finish with `podplacer uninstall`")
+    elif silence := _silence(patient):
+        if "x509:" in silence or certificates.is_distrusted(patient):
+            problem = f"the API server does not trust the server's certificate: {silence}"
+            yield Finding("certificate-untrusted", problem, "make caBundle hold the CA that signed it")
+        else:
+            problem = f"the server does not answer the API server: {silence}"
+            yield Finding("server-down", problem, f"see `{_PODS}`, or start `podplacer serve`")
+
+
+def check_controller(patient: Patient) -> Iterator[Finding]:
+    settings = patient.settings
+    if (
+        patient.configurations
+        and (settings.ordering, settings.mode) == ("strict", "enforce")
+        and not _leads(patient)
+    ):
+        yield Finding(
+            "no-controller",
+            "ordering is strict and no controller holds the Lease, so gates and spills wait",
+            f"see `{_PODS}`, or start `podplacer controller`; `podplacer release` frees the waiting pods",
+        )
+
+
+def _silence(patient: Patient) -> str:
+    """What happened in place of an answer, or nothing if both configurations reach the server."""
+    labels = {names.HYBRID_LABEL: _MARK}
+    metadata = {"name": "podplacer-doctor", "labels": labels}
+    pod = {"metadata": metadata, "spec": {"containers": [{"name": "probe", "image": "probe"}]}}
+    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
+    namespace = _probe_namespace(patient)
+    return _probe(patient, PODS, namespace, pod) or _probe(
+        patient, WORKLOAD_KINDS["Deployment"], namespace, {"metadata": metadata, "spec": spec}
+    )
+
+
+def _probe_namespace(patient: Patient) -> str:
+    own = patient.client.default_namespace
+    return own if own not in names.EXCLUDED_NAMESPACES and patient.client.get(NAMESPACES, own) else "default"
+
+
+def _probe(patient: Patient, resource: Resource, namespace: str, manifest: Json) -> str:
+    body = {"apiVersion": resource.api_version, "kind": resource.kind, **manifest}
+    try:
+        response = patient.client.transport.send(
+            "POST", collection_path(resource, namespace), {"dryRun": "All"}, body, timeout=_PROBE_TIMEOUT
+        )
+    except ApiError as error:
+        if '.podplacer.io" denied the request' in error.message:
+            return ""
+        if "failed calling webhook" in error.message and '.podplacer.io"' in error.message:
+            return one_line(error.message)
+        raise
+    if _MARK in response.headers.get("Warning", ""):
+        return ""
+    return f"a dry run of a {resource.kind} with a wrong label passed with no word from podplacer"
+
+
+def _leads(patient: Patient) -> bool:
+    lease = _lease(patient)
+    if not lease.get("holderIdentity") or not lease.get("renewTime"):
+        return False
+    if patient.now < datetime.fromisoformat(lease["renewTime"]).timestamp() + lease.get(
+        "leaseDurationSeconds", 0
+    ):
+        return True
+    # Our clock may be ahead of the leader's.
+    time.sleep(_RENEWAL_SECONDS)
+    return _lease(patient) != lease
+
+
+def _lease(patient: Patient) -> Json:
+    return dict((patient.client.get(LEASES, names.LEASE, names.NAMESPACE) or {}).get("spec", {}))

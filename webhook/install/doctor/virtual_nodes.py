@@ -1,0 +1,93 @@
+"""Virtual nodes that a bursting pod cannot reach, and the PlacementPool that lets it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from webhook.install.doctor.finding import Finding, Patient, some
+from webhook.model.decode import Json
+from webhook.model.node import Node
+from webhook.model.pools import BURST, Pool, Pools
+from webhook.model.taints import Taint, Toleration, tolerated
+from webhook.rules.kinds import KINDS
+
+Label = tuple[str, str]
+
+_MARKS: tuple[Label, ...] = (
+    ("type", "virtual-kubelet"),
+    ("bursting.cci.io/node-type", "virtual-kubelet"),
+    ("k8s.aliyun.com/vnode", "true"),
+    ("liqo.io/type", "virtual-node"),
+)
+_VIRTUAL_TAINTS = {taint.key for taint in BURST.taints} | {"virtual-node.liqo.io/not-allowed"}
+# Cordons, conditions and autoscalers: these pass, and no pool should tolerate them.
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+)
+_HOSTNAME = "kubernetes.io/hostname"
+
+
+def check(patient: Patient) -> Iterator[Finding]:
+    pools = patient.view.catalog.pools
+    inside = [node for node in patient.view.nodes if node.is_in(pools.burst.nodes)]
+    strays: defaultdict[Label, list[Node]] = defaultdict(list)
+    for node in patient.view.nodes:
+        if _looks_virtual(node, pools) and not any(not _barring(node, pool) for pool in pools.of(node)):
+            strays[_mark(node)].append(node)
+    burst_is_free = True
+    for mark, nodes in sorted(strays.items()):
+        # A pool named burst replaces the present one, and must not leave that one's nodes out.
+        replaces = burst_is_free and all(mark in node.metadata.labels.items() for node in inside)
+        burst_is_free &= not replaces
+        yield _finding(nodes, pools.burst, _pool(mark, nodes, pools.burst, replaces))
+
+
+def _looks_virtual(node: Node, pools: Pools) -> bool:
+    marked = any(mark in node.metadata.labels.items() for mark in _MARKS)
+    return (
+        marked or node.is_in(pools.virtual) or any(taint.key in _VIRTUAL_TAINTS for taint in node.spec.taints)
+    )
+
+
+def _barring(node: Node, pool: Pool) -> list[Taint]:
+    lasting = (
+        taint for taint in node.spec.taints if taint.is_hard and not taint.key.startswith(_PASSING_TAINTS)
+    )
+    return [taint for taint in lasting if not tolerated(taint, pool.tolerations)]
+
+
+def _mark(node: Node) -> Label:
+    labels = node.metadata.labels
+    own = _HOSTNAME, labels.get(_HOSTNAME, node.metadata.name)
+    return next((mark for mark in _MARKS if mark in labels.items()), own)
+
+
+def _pool(mark: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
+    keys = sorted({taint.key for node in nodes for taint in _barring(node, burst)})
+    tolerations = [*burst.tolerations, *(Toleration(key, "Exists") for key in keys)]
+    first = min(node.metadata.name for node in nodes)
+    return {
+        "apiVersion": KINDS["PlacementPool"].resource.api_version,
+        "kind": "PlacementPool",
+        "metadata": {"name": "burst" if replaces else first[:63].rstrip("-.")},
+        "spec": {
+            "nodeSelector": dict([mark]),
+            "tolerations": msgspec.to_builtins(tolerations),
+            "cannotRun": sorted(burst.cannot_run),
+        },
+    }
+
+
+def _finding(nodes: list[Node], burst: Pool, pool: Json) -> Finding:
+    taints = sorted({str(taint) for node in nodes for taint in _barring(node, burst)})
+    why = f"does not tolerate {some(taints)}" if nodes[0].is_in(burst.nodes) else "does not select them"
+    problem = f"no pod can burst to {some([node.metadata.name for node in nodes])}: the burst pool {why}"
+    fix = (
+        "apply this"
+        if pool["metadata"]["name"] == "burst"
+        else "apply this, and name the pool in your policies"
+    )
+    return Finding("virtual-node-outside-burst", problem, f"{fix}:", pool)

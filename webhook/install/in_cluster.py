@@ -1,0 +1,47 @@
+"""What the server's Deployment says about an install in the cluster."""
+
+from msgspec.structs import replace
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ApiError
+from webhook.model import names
+from webhook.model.decode import Json
+from webhook.model.settings import Settings
+from webhook.model.workload import WORKLOAD_KINDS
+
+_DEPLOYMENT = "podplacer-server"
+
+
+def installed_settings(client: Client, given: Settings) -> Settings:
+    """The given settings with the chart's, so that nobody has to repeat those as flags."""
+    pod = _server_pod(client)
+    return replace(
+        given,
+        ordering="soft" if "soft" in _values(pod, "--ordering") else given.ordering,
+        mode="audit" if "audit" in _values(pod, "--mode") else given.mode,
+        disabled=given.disabled.union(_values(pod, "--disable")),
+    )
+
+
+def certificate_secret(client: Client) -> str | None:
+    pod = _server_pod(client)
+    mounted = (
+        each.get("secret", {}).get("secretName") for each in pod.get("volumes", ()) if each["name"] == "certs"
+    )
+    return next(iter(_values(pod, "--cert-secret")), None) or next(mounted, None)
+
+
+def _server_pod(client: Client) -> Json:
+    """Empty where the server runs outside the cluster, or this user may not look."""
+    try:
+        deployment = client.get(WORKLOAD_KINDS["Deployment"], _DEPLOYMENT, names.NAMESPACE)
+    except ApiError as error:
+        if error.status == 403:
+            return {}
+        raise
+    return dict(deployment["spec"]["template"]["spec"]) if deployment else {}
+
+
+def _values(pod: Json, flag: str) -> list[str]:
+    arguments = (each for container in pod.get("containers", ()) for each in container.get("args", ()))
+    return [value for name, _, value in (each.partition("=") for each in arguments) if name == flag]

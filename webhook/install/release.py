@@ -1,0 +1,55 @@
+"""Opening every tier to the pods that wait for us, with neither the server nor the controller."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ApiError
+from webhook.model.decode import Json, convert
+from webhook.model.pod import Pod
+from webhook.model.resource import PODS
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.emergency import open_every_tier
+from webhook.placement.patch import patch_between
+
+_ATTEMPTS = 8
+
+
+class Outcome(NamedTuple):
+    pod: str  # NAMESPACE/NAME
+    refusal: str = ""  # why it still waits
+
+
+def release(client: Client, view: View, settings: Settings, namespace: str = "") -> Iterator[Outcome]:
+    """One pod's refusal does not stop the rest. With no namespace, across all of them."""
+    for manifest in client.list(PODS, namespace, fields="spec.nodeName="):
+        name = f"{manifest['metadata']['namespace']}/{manifest['metadata']['name']}"
+        try:
+            if _release(client, manifest, view, settings):
+                yield Outcome(name)
+        except ApiError as error:
+            yield Outcome(name, str(error))
+
+
+def _release(client: Client, manifest: Json | None, view: View, settings: Settings) -> bool:
+    """The patch names the version that it was made for, so a pod that changed is read again."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        if manifest is None:
+            break
+        pod = convert(manifest, Pod)
+        opened = open_every_tier(pod, view, settings)
+        if opened is None or not (patch := patch_between(pod, opened)):
+            break
+        meta = pod.metadata
+        version = {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version}
+        try:
+            client.json_patch(PODS, meta.name, meta.namespace, [version, *patch])
+            return True
+        except ApiError:
+            manifest = client.get(PODS, meta.name, meta.namespace)
+            if manifest and (
+                manifest["metadata"]["resourceVersion"] == meta.resource_version or not attempts_left
+            ):
+                raise
+    return False
