@@ -9,6 +9,10 @@ class Value(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=
     """Immutable, and shared freely: never change a dict inside one."""
 
 
+class Present(Value, frozen=True):
+    """A field of which only the presence matters."""
+
+
 class OwnerReference(Value, frozen=True):
     api_version: str = ""
     kind: str = ""

@@ -53,6 +53,7 @@ class Rules:
 class Plan:
     source: str  # the value of the placed-by annotation
     tiers: tuple[Tier, ...] = ()
+    origin: str = ""  # the source, in words for a message
     rules: Rules = field(default_factory=Rules)
     counting: Counting = Counting()
     ordered: bool = True
@@ -73,6 +74,10 @@ class Key(NamedTuple):
     namespace: str
     name: str
 
+    @property
+    def source(self) -> str:
+        return f"{self.kind}/{self.name}"
+
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
@@ -88,7 +93,7 @@ class Policy:
 
     @property
     def source(self) -> str:
-        return f"{self.key.kind}/{self.key.name}"
+        return self.key.source
 
     @property
     def rank(self) -> tuple[int, str, str]:

@@ -6,7 +6,7 @@ from msgspec import field
 
 from webhook.model import names
 from webhook.model.affinity import Affinity, NodeAffinity, SpreadConstraint
-from webhook.model.base import NO_METADATA, ObjectMeta, Value
+from webhook.model.base import NO_METADATA, ObjectMeta, Present, Value
 from webhook.model.nodeset import ANYWHERE, NodeSet, joined
 from webhook.model.selectors import term_of
 from webhook.model.taints import Toleration
@@ -15,10 +15,6 @@ Quantities = dict[str, str | int | float]
 
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 _NO_NODE_AFFINITY = NodeAffinity()
-
-
-class Present(Value, frozen=True):
-    """A field of which only the presence matters."""
 
 
 class Resources(Value, frozen=True):

@@ -1,0 +1,5 @@
+"""A review in, a verdict out. Nothing here has a side effect."""
+
+from webhook.admission.dispatch import mutate, validate
+
+__all__ = ["mutate", "validate"]

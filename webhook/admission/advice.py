@@ -1,0 +1,39 @@
+"""Warnings that several kinds share."""
+
+from collections.abc import Iterable, Iterator
+
+from webhook.model import names
+from webhook.model.base import ObjectMeta
+from webhook.model.nodeset import NodeSet, describe
+from webhook.model.plan import Tier
+from webhook.model.view import View
+from webhook.placement.admit import Admission
+
+
+def empty_pool(name: str, nodes: NodeSet, view: View) -> Iterator[str]:
+    # Files often hold no Nodes at all, and then nothing is known.
+    if nodes and len(view.nodes) and not view.nodes.members(nodes).names:
+        yield f"{name} matches no node; check the nodes' labels against {describe(nodes)}"
+
+
+def empty_tiers(tiers: Iterable[Tier], view: View) -> Iterator[str]:
+    for tier in tiers:
+        yield from empty_pool(f"the pool of tier {tier.name}", tier.nodes, view)
+
+
+def labels_as_annotations(metadata: ObjectMeta) -> Iterator[str]:
+    for key in names.PLACEMENT_LABELS:
+        if key in metadata.annotations:
+            yield f"{key} is written as an annotation, where it does nothing; move it to the labels"
+
+
+def about_placement(admission: Admission, view: View) -> Iterator[str]:
+    """For the person who applies a workload or a bare pod."""
+    if admission.ruling.source.startswith("label/"):
+        yield from empty_tiers(admission.tiers, view)
+    if admission.entry in ("spill", "gate") and view.lacks_controller():
+        waits = "stay gated" if admission.entry == "gate" else f"not spill to {admission.tiers[-1].name}"
+        yield (
+            f"no podplacer controller is running, so these pods will {waits}; "
+            "start `podplacer controller`, or serve with --ordering soft"
+        )

@@ -1,0 +1,53 @@
+"""Sends a request to the handler for its kind."""
+
+from collections.abc import Callable
+
+from webhook.admission import namespaces, nodes, pods, policies, workloads
+from webhook.admission.review import Request
+from webhook.admission.verdict import Verdict
+from webhook.model.errors import InvalidError
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.model.workload import WORKLOAD_KINDS
+from webhook.rules.errors import DeniedError
+from webhook.rules.kinds import KINDS
+
+_Handler = Callable[[Request, View, Settings], Verdict]
+_Route = tuple[str, str, str]  # group, kind, operation
+
+_MUTATORS: dict[_Route, _Handler] = {
+    ("", "Pod", "CREATE"): pods.place,
+    ("", "Node", "CREATE"): nodes.join,
+}
+_VALIDATORS: dict[_Route, _Handler] = {
+    ("", "Pod", "CREATE"): pods.check_fence,
+    ("", "Node", "UPDATE"): nodes.guard,
+} | {
+    (group, kind, operation): handler
+    for operation in ("CREATE", "UPDATE")
+    for group, kind, handler in (
+        ("", "Namespace", namespaces.check),
+        *((resource.group, kind, workloads.check) for kind, resource in WORKLOAD_KINDS.items()),
+        *((known.resource.group, kind, policies.check) for kind, known in KINDS.items()),
+    )
+}
+
+
+def mutate(request: Request, view: View, settings: Settings) -> Verdict:
+    return _answer(_MUTATORS, request, view, settings)
+
+
+def validate(request: Request, view: View, settings: Settings) -> Verdict:
+    return _answer(_VALIDATORS, request, view, settings)
+
+
+def _answer(handlers: dict[_Route, _Handler], request: Request, view: View, settings: Settings) -> Verdict:
+    handler = handlers.get((request.kind.group, request.kind.kind, request.operation))
+    # Of the subresources only a node's status matters: a write to it can remove labels.
+    if handler is None or (request.sub_resource and handler is not nodes.guard):
+        return Verdict()
+    try:
+        verdict = handler(request, view, settings)
+    except (DeniedError, InvalidError) as error:
+        verdict = Verdict(denial=str(error))
+    return verdict.audited() if settings.mode == "audit" else verdict

@@ -1,0 +1,42 @@
+"""A Namespace's labels, as they are applied. They are never denied."""
+
+from collections.abc import Iterator
+
+from webhook.admission import advice
+from webhook.admission.review import Request
+from webhook.admission.verdict import Verdict
+from webhook.model import names
+from webhook.model.base import Object, ObjectMeta
+from webhook.model.decode import decode
+from webhook.model.errors import quote
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.rules.compose import fence_pool
+from webhook.rules.labels import burst_keys, read_fence
+
+
+def check(request: Request, view: View, settings: Settings) -> Verdict:
+    metadata = decode(request.object, Object).metadata
+    warnings = [*advice.labels_as_annotations(metadata), *_label_warnings(metadata, settings)]
+    if fence := read_fence(metadata, settings):
+        inside = fence_pool(fence, view.catalog.pools).nodes
+        warnings += advice.empty_pool("the fence", inside, view)
+        if metadata.name in names.EXCLUDED_NAMESPACES:
+            warnings.append(f"podplacer leaves {metadata.name} out, so this fence does nothing")
+        elif not inside:
+            warnings.append(
+                f"no node can be inside {fence}, so every new pod here is denied; remove one label"
+            )
+    return Verdict(warnings=warnings)
+
+
+def _label_warnings(metadata: ObjectMeta, settings: Settings) -> Iterator[str]:
+    fences = dict.fromkeys(burst_keys(settings), "off") | {names.HYBRID_LABEL: "require"}
+    for key, fence in fences.items():
+        value = metadata.labels.get(key, fence)
+        if value.lower() != fence:
+            yield f"{key}={quote(value)} does nothing on a Namespace, where only {fence} counts"
+        elif value != fence:
+            yield f"the label {key}={value} is read as {fence}; write it that way"
+    if metadata.labels.get(names.POOL_LABEL) == "":
+        yield f"the label {names.POOL_LABEL} is empty, and does nothing; give it a pool's name"

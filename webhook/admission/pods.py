@@ -1,0 +1,80 @@
+"""A new pod: its placement, and its namespace's fence."""
+
+from msgspec.structs import replace
+
+from webhook.admission import advice
+from webhook.admission.review import Request, UserInfo
+from webhook.admission.verdict import Verdict
+from webhook.model import names
+from webhook.model.decode import decode
+from webhook.model.nodeset import describe, implies, satisfiable
+from webhook.model.pod import Pod, PodSpec
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.admit import admit
+from webhook.placement.patch import patch_between
+from webhook.rules.compose import fence_pool
+from webhook.rules.errors import DeniedError
+from webhook.rules.labels import Fence, read_fence
+from webhook.rules.owners import owners_of
+from webhook.rules.precedence import exemption
+
+_DAEMON_SET_CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
+# Without --use-service-account-credentials, every built-in controller acts under this name.
+_CONTROLLER_MANAGER = "system:kube-controller-manager"
+
+
+def place(request: Request, view: View, settings: Settings) -> Verdict:
+    arrived = decode(request.object, Pod)
+    pod = _in_namespace(arrived, request)
+    if exemption(pod):
+        return Verdict()
+    chain = owners_of(pod.metadata, pod.metadata.namespace, view)
+    admission = admit(pod, chain.owners, view, settings)
+    warnings = admission.warnings
+    if not pod.metadata.owner_references:
+        warnings += (*advice.labels_as_annotations(pod.metadata), *advice.about_placement(admission, view))
+    patch = patch_between(arrived, admission.pod)
+    return Verdict(patch=patch, warnings=warnings, placed_by=admission.ruling.source)
+
+
+def check_fence(request: Request, view: View, settings: Settings) -> Verdict:
+    """Runs on the final object, after every webhook that could have undone our work."""
+    pod = _in_namespace(decode(request.object, Pod), request)
+    namespace = pod.metadata.namespace
+    if namespace in names.EXCLUDED_NAMESPACES or _is_from_a_daemon_set(pod, request.user_info or UserInfo()):
+        return Verdict()
+    # The API server calls us here for fenced namespaces only, so a cache that shows no fence is behind.
+    fence = read_fence(view.namespace(namespace), settings) or read_fence(
+        view.namespace(namespace, fresh=True), settings
+    )
+    if fence:
+        require_inside(pod.spec, fence, view)
+    return Verdict()
+
+
+def require_inside(spec: PodSpec, fence: Fence, view: View) -> None:
+    inside = fence_pool(fence, view.catalog.pools).nodes
+    if spec.node_name:
+        node = view.node(spec.node_name)
+        if node is None or not node.is_in(inside):
+            state = "is outside" if node else "does not exist, so it is not known to be inside"
+            raise DeniedError(f"spec.nodeName: the node {spec.node_name} {state} {fence}; remove nodeName")
+    elif not all(implies(term, inside) for term in spec.allowed_nodes if satisfiable(term)):
+        raise DeniedError(
+            f"the pod could run outside {fence}; create it again, and if a later webhook removes our "
+            f"affinity or the pod claims a DaemonSet, require this of its nodes yourself: {describe(inside)}"
+        )
+
+
+def _in_namespace(pod: Pod, request: Request) -> Pod:
+    namespace = request.namespace or pod.metadata.namespace or "default"
+    if pod.metadata.namespace == namespace:
+        return pod
+    return replace(pod, metadata=replace(pod.metadata, namespace=namespace))
+
+
+def _is_from_a_daemon_set(pod: Pod, user: UserInfo) -> bool:
+    owner = pod.metadata.controller
+    claims_one = owner is not None and owner.kind == "DaemonSet"
+    return user.username == _DAEMON_SET_CONTROLLER or (user.username == _CONTROLLER_MANAGER and claims_one)

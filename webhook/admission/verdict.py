@@ -1,0 +1,33 @@
+"""The answer to a review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from webhook.model.decode import Json
+
+
+@dataclass(slots=True)
+class Verdict:
+    denial: str = ""
+    patch: list[Json] = field(default_factory=list)
+    warnings: Sequence[str] = ()
+    audit: dict[str, str] = field(default_factory=dict)
+    placed_by: str = ""
+
+    @property
+    def outcome(self) -> str:
+        if self.audit:
+            return next(iter(self.audit))
+        return "denied" if self.denial else "patched" if self.patch else "allowed"
+
+    def audited(self) -> "Verdict":
+        """The same decision, reported and not carried out."""
+        if self.denial:
+            key, report = "would-deny", self.denial
+        elif self.patch:
+            changed = dict.fromkeys("/".join(each["path"].split("/")[1:3]) for each in self.patch)
+            key, report = "would-patch", f"{self.placed_by or 'podplacer'} changes {', '.join(changed)}"
+        else:
+            return self
+        warning = f"podplacer is in audit mode, and {key.replace('-', ' ')}: {report}"
+        return Verdict(warnings=(warning, *self.warnings), audit={key: report}, placed_by=self.placed_by)

@@ -1,0 +1,104 @@
+"""What a new pod gets: all of its plan at once, a spill later, or the gate."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from webhook.model.base import ObjectMeta
+from webhook.model.node import NodeIndex
+from webhook.model.plan import Plan, Tier
+from webhook.model.pod import Pod, PodSpec
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement import spec as edit
+from webhook.placement.doors import is_shut, trusts_verdict
+from webhook.placement.notes import Notes, marked, unmarked, workload_of
+from webhook.placement.terms import repeated
+from webhook.rules.eligibility import eligible
+from webhook.rules.errors import DeniedError
+from webhook.rules.precedence import Ruling, exemption, rule
+
+Entry = Literal["none", "direct", "spill", "gate"]
+
+
+class Admission(NamedTuple):
+    pod: Pod
+    ruling: Ruling
+    entry: Entry = "none"
+    tiers: tuple[Tier, ...] = ()  # those of the plan that this pod can use
+    warnings: tuple[str, ...] = ()
+
+
+def admit(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings) -> Admission:
+    """Raises DeniedError for a pod that could never be scheduled. The pod's namespace must be filled in."""
+    if reason := exemption(pod):
+        return Admission(pod, Ruling(exemption=reason))
+    own = unmarked(pod.metadata)
+    ruling = rule(own, owners, view, settings)
+    plan = ruling.plan
+    if plan is None:
+        return Admission(replace(pod, metadata=own, spec=edit.gated(pod.spec, False)), ruling)
+    tiers, warnings = eligible(pod.spec, plan)
+    spec = edit.with_rules(pod.spec, plan.rules)
+    entry: Entry = "direct"
+    if settings.ordering == "soft":
+        tiers = _not_closed(tiers, plan)
+        warnings += soft_warnings(plan, settings)
+    else:
+        entry = _entry(spec, plan, tiers, view.nodes)
+    certain = tiers[0] if entry == "spill" or _is_alone(plan, tiers) else None
+    notes = Notes(1, ruling.asks, workload_of(own, tuple(owners)))
+    spec = edit.gated(_entered(spec, plan, tiers, entry), entry == "gate")
+    placed = Pod(marked(own, plan.source, notes, certain), spec, pod.status)
+    return Admission(placed, ruling, entry, tiers, ruling.warnings + warnings)
+
+
+def soft_warnings(plan: Plan, settings: Settings) -> tuple[str, ...]:
+    if settings.ordering == "soft" and plan.is_capped:
+        return (f"{plan.source} sets a cap, which --ordering soft does not enforce; run the controller",)
+    return ()
+
+
+def _not_closed(tiers: tuple[Tier, ...], plan: Plan) -> tuple[Tier, ...]:
+    """A cap of 0 needs no counting, so it holds with no controller too, if the pod has somewhere else."""
+    if plan.tiers and not tiers:
+        raise DeniedError(f"{plan.origin} needs the missing PlacementPool {plan.missing_pools[0]}; create it")
+    return tuple(tier for tier in tiers if tier.cap != 0) or tiers
+
+
+def _is_alone(plan: Plan, tiers: tuple[Tier, ...]) -> bool:
+    return len(tiers) == 1 and not plan.missing_pools
+
+
+def _entry(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...], nodes: NodeIndex) -> Entry:
+    if plan.missing_pools:
+        return "gate"
+    if len(tiers) < 2 or not plan.ordered:
+        return "direct" if all(tier.cap is None for tier in tiers) else "gate"
+    first, last = tiers[0], tiers[-1]
+    may_spill = len(tiers) == 2 and first.cap is None and trusts_verdict(spec, plan)
+    return (
+        "spill" if may_spill and is_shut(last, spec.tolerations + first.pool.tolerations, nodes) else "gate"
+    )
+
+
+def _entered(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...], entry: Entry) -> PodSpec:
+    if not plan.tiers:
+        return spec
+    if _is_alone(plan, tiers):
+        return edit.confining(
+            edit.selecting(edit.opening(spec, tiers), tiers[0].pool.selector), tiers[0].nodes
+        )
+    if entry == "gate":
+        return _with_room_to_narrow(spec, plan, tiers)
+    spec = edit.opening(spec, tiers[:1] if entry == "spill" else tiers)
+    if not plan.ordered:
+        return spec
+    return edit.preferring(edit.confining(spec, edit.nodes_of(tiers)), edit.preferences(tiers))
+
+
+def _with_room_to_narrow(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...]) -> PodSpec:
+    copies = sum(map(len, {tier.nodes for tier in tiers})) + len(plan.missing_pools)
+    spec = edit.requiring(spec, repeated(spec.node_affinity.required, copies))
+    return edit.preferring(spec, edit.preferences(tiers[:2])) if plan.ordered else spec

@@ -1,0 +1,50 @@
+"""Which tiers a pod could land in as its spec stands."""
+
+from functools import lru_cache
+
+from webhook.model.node import NodeIndex
+from webhook.model.nodeset import NodeSet, overlap
+from webhook.model.plan import Plan, Tier
+from webhook.model.pod import PodSpec
+from webhook.model.taints import Taint, Toleration, tolerated
+
+
+def is_shut(tier: Tier, tolerations: tuple[Toleration, ...], nodes: NodeIndex) -> bool:
+    """Whether each of its nodes has one of the pool's own hard taints, which the pod does not tolerate."""
+    pool = tier.pool
+    if not pool.tolerations:
+        return False
+    known = nodes.members(tier.nodes).taints
+    if known:
+        return all(_keeps_out(taints, pool.tolerations, tolerations) for taints in known)
+    # A node that comes later may have any one of them.
+    hard = [taint for taint in pool.taints if taint.is_hard]
+    return bool(hard) and not any(tolerated(taint, tolerations) for taint in hard)
+
+
+def affinity_allows(spec: PodSpec, tier: Tier) -> bool:
+    return _overlap(spec.allowed_nodes, tier.nodes)
+
+
+def could_land(spec: PodSpec, tier: Tier, nodes: NodeIndex) -> bool:
+    return affinity_allows(spec, tier) and not is_shut(tier, spec.tolerations, nodes)
+
+
+def trusts_verdict(spec: PodSpec, plan: Plan) -> bool:
+    """Whether `Unschedulable`, beside a shut tier, means that the open ones are full."""
+    # Spread counts a tainted node as an empty domain, and preemption comes before the verdict.
+    if any(constraint.is_hard for constraint in spec.topology_spread_constraints):
+        return False
+    return not (plan.preempts_last and spec.priority > 0 and spec.preemption_policy != "Never")
+
+
+@lru_cache(maxsize=4096)
+def _overlap(allowed: NodeSet, nodes: NodeSet) -> bool:
+    return overlap(allowed, nodes)
+
+
+@lru_cache(maxsize=4096)
+def _keeps_out(
+    taints: tuple[Taint, ...], pools: tuple[Toleration, ...], pods: tuple[Toleration, ...]
+) -> bool:
+    return any(taint.is_hard and tolerated(taint, pools) and not tolerated(taint, pods) for taint in taints)

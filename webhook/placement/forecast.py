@@ -1,0 +1,67 @@
+"""In words, what the controller will add to an admitted pod, and when."""
+
+import math
+
+from webhook.model.durations import format_duration
+from webhook.model.nodeset import describe
+from webhook.model.plan import Tier
+from webhook.model.taints import Toleration
+from webhook.placement.admit import Admission
+from webhook.placement.spec import opening
+
+
+def forecast(admission: Admission) -> list[str]:
+    plan, tiers = admission.ruling.plan, admission.tiers
+    if plan is None or admission.entry not in ("spill", "gate"):
+        return []
+    if admission.entry == "spill":
+        when = f"once the scheduler finds no room in {tiers[0].name}{_after_wait(tiers[0])}"
+        when += _cap(tiers[1], "and")
+        lines = [f"tier {tiers[1].name}: {when}, the controller adds {_tolerations(admission, tiers[1])}"]
+    else:
+        lines = [_at_the_gate(admission, index, plan.ordered) for index in range(len(tiers))]
+    lines += [f"tier {name}: no nodes until the PlacementPool {name} exists" for name in plan.missing_pools]
+    if admission.entry == "gate" and all(tier.cap is not None for tier in tiers):
+        lines.append("where every tier is at its cap, the pod stays gated")
+    if plan.return_after is not None and plan.ordered and len(tiers) > 1:
+        lines.append(
+            f"pods move back once an earlier tier has had room for {format_duration(plan.return_after)}"
+        )
+    return lines
+
+
+def _at_the_gate(admission: Admission, index: int, ordered: bool) -> str:
+    tier = admission.tiers[index]
+    when = "at once"
+    if ordered and index:
+        before = admission.tiers[index - 1]
+        full = f"full{_after_wait(before)}"
+        states = [] if before.wait == math.inf else [full]
+        states += [] if before.cap is None else ["at its cap"]
+        when = f"once {before.name} is {', or '.join(states)}"
+    elif ordered and len(admission.tiers) > 1:
+        when = "while it has room"
+    additions = ", and ".join(
+        filter(None, (f"requires {describe(tier.nodes)}", _tolerations(admission, tier, verb="adds ")))
+    )
+    return f"tier {tier.name}: {when}{_cap(tier, 'if')}, the controller lifts the gate, {additions}"
+
+
+def _after_wait(tier: Tier) -> str:
+    finite = tier.wait and tier.wait != math.inf
+    return f" and {format_duration(tier.wait or 0)} have passed" if finite else ""
+
+
+def _cap(tier: Tier, conjunction: str) -> str:
+    return "" if tier.cap is None else f", {conjunction} {tier.name} is below its cap of {tier.cap}"
+
+
+def _tolerations(admission: Admission, tier: Tier, verb: str = "") -> str:
+    spec = admission.pod.spec
+    added = opening(spec, [tier]).tolerations[len(spec.tolerations) :]
+    return f"{verb}tolerations for {', '.join(map(_taint, added))}" if added else ""
+
+
+def _taint(toleration: Toleration) -> str:
+    key = toleration.key or "every taint"
+    return f"{key}={toleration.value}" if toleration.value else key

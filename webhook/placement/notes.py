@@ -1,0 +1,110 @@
+"""Our bookkeeping on a pod: the notes, placed-by, the tier label and the deletion cost."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from webhook.model import names
+from webhook.model.base import ObjectMeta, Value
+from webhook.model.durations import MAX_DURATION
+from webhook.model.plan import Tier
+from webhook.rules.labels import BURST_VALUES, HYBRID_VALUES, NO_ASKS, Asks
+
+_MAX_NOTES = 16384
+
+
+class Notes(Value, frozen=True):
+    """A stored format: add fields with defaults, and never rename one."""
+
+    v: Literal[1]
+    asks: Asks = NO_ASKS
+    workload: str = ""  # the topmost owner, as KIND/NAME
+    cost: str = ""  # the deletion cost that we wrote; any other is the user's
+    labels: tuple[str, ...] = ()  # the keys that we wrote for its tier
+    annotations: tuple[str, ...] = ()
+    own: tuple[int, ...] | None = None  # how many expressions each required term had at the gate
+    released: float = 0.0  # when the controller last opened a tier to it
+    epoch: int | None = None
+
+
+NO_NOTES = Notes(1)
+
+
+def read_notes(metadata: ObjectMeta) -> Notes | None:
+    """None where they are absent or damaged. Whoever may edit a pod can write them."""
+    text = metadata.annotations.get(names.NOTES, "")
+    return _parsed(text) if 0 < len(text) <= _MAX_NOTES else None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> Notes | None:
+    try:
+        notes = msgspec.json.decode(text, type=Notes)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return None
+    asks = notes.asks
+    sound = (
+        asks.burst in ("", *BURST_VALUES)
+        and asks.burst_key in names.BURST_LABELS
+        and asks.hybrid in ("", *HYBRID_VALUES)
+        and all(0 <= (each or 0) <= MAX_DURATION for each in (asks.wait_for, asks.return_after))
+    )
+    return notes if sound else None
+
+
+def unmarked(metadata: ObjectMeta) -> ObjectMeta:
+    """The metadata as it was before we wrote on it."""
+    labels, annotations = metadata.labels, metadata.annotations
+    if not (names.TIER_LABEL in labels or names.NOTES in annotations or names.PLACED_BY in annotations):
+        return metadata
+    notes = read_notes(metadata) or NO_NOTES
+    ours = {names.NOTES, names.PLACED_BY, *notes.annotations}
+    if annotations.get(names.DELETION_COST) == notes.cost:
+        ours.add(names.DELETION_COST)
+    return replace(
+        metadata,
+        labels=_without(labels, {names.TIER_LABEL, *notes.labels}),
+        annotations=_without(annotations, ours),
+    )
+
+
+def marked(own: ObjectMeta, source: str, notes: Notes, tier: Tier | None) -> ObjectMeta:
+    """Unmarked metadata, with our bookkeeping. A key that the pod has itself stays as it is."""
+    labels, annotations, cost = {}, {}, ""
+    if tier:
+        labels = _without(tier.labels, own.labels)
+        annotations = _without(tier.annotations, own.annotations)
+        cost = "" if names.DELETION_COST in own.annotations else str(tier.cost)
+    notes = replace(notes, cost=cost, labels=tuple(labels), annotations=tuple(annotations))
+    if tier:
+        labels[names.TIER_LABEL] = tier.name
+    if cost:
+        annotations[names.DELETION_COST] = cost
+    annotations[names.PLACED_BY] = source
+    annotations[names.NOTES] = msgspec.json.encode(notes).decode()
+    return replace(own, labels=own.labels | labels, annotations=own.annotations | annotations)
+
+
+def is_marked_for(metadata: ObjectMeta, tier: Tier) -> bool:
+    cost = metadata.annotations.get(names.DELETION_COST)
+    users_cost = cost is not None and cost != (read_notes(metadata) or NO_NOTES).cost
+    return metadata.labels.get(names.TIER_LABEL) == tier.name and (users_cost or cost == str(tier.cost))
+
+
+def with_epoch(metadata: ObjectMeta, epoch: int, notes: Notes) -> ObjectMeta:
+    text = msgspec.json.encode(replace(notes, epoch=epoch)).decode()
+    return replace(metadata, annotations=metadata.annotations | {names.NOTES: text})
+
+
+def workload_of(metadata: ObjectMeta, owners: tuple[ObjectMeta, ...]) -> str:
+    for each in (*reversed(owners), metadata):
+        if reference := each.controller:
+            return f"{reference.kind}/{reference.name}"
+    return ""
+
+
+def _without(mapping: Mapping[str, str], keys: Mapping[str, str] | set[str]) -> dict[str, str]:
+    return {key: value for key, value in mapping.items() if key not in keys}

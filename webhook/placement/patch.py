@@ -1,0 +1,153 @@
+"""JSON patches, built directly. They name only what changes, so fields that we do not know survive."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from webhook.model.affinity import PREFERRED, REQUIRED, Affinity, NodeAffinity, PodAffinity
+from webhook.model.base import NO_METADATA, ObjectMeta
+from webhook.model.decode import Json
+from webhook.model.node import NO_NODE_SPEC, Node
+from webhook.model.pod import NO_SPEC, Pod, PodSpec
+from webhook.model.selectors import Term
+
+
+def patch_between(old: Pod, new: Pod) -> list[Json]:
+    """`new` only adds to the spec of `old`, gates aside."""
+    patch = _Patch()
+    patch.metadata(old.metadata, new.metadata)
+    if old.spec is not new.spec:
+        if old.spec is NO_SPEC:
+            patch.add("/spec", {})
+        patch.spec(old.spec, new.spec)
+    return patch.operations
+
+
+def node_patch_between(old: Node, new: Node) -> list[Json]:
+    patch = _Patch()
+    patch.metadata(old.metadata, new.metadata)
+    if old.spec != new.spec:
+        if old.spec is NO_NODE_SPEC:
+            patch.add("/spec", {})
+        patch.members("/spec/taints", old.spec.taints, new.spec.taints)
+    return patch.operations
+
+
+def conditional(patch: list[Json], metadata: ObjectMeta) -> list[Json]:
+    """The patch, made void by any other write to the object."""
+    return [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata.resource_version},
+        *patch,
+    ]
+
+
+class _Patch:
+    def __init__(self) -> None:
+        self.operations: list[Json] = []
+
+    def add(self, path: str, value: object) -> None:
+        plain = value if isinstance(value, str) else msgspec.json.decode(msgspec.json.encode(value))
+        self.operations.append({"op": "add", "path": path, "value": plain})
+
+    def remove(self, path: str) -> None:
+        self.operations.append({"op": "remove", "path": path})
+
+    def metadata(self, old: ObjectMeta, new: ObjectMeta) -> None:
+        if old is NO_METADATA and (new.labels or new.annotations):
+            self.add("/metadata", {})
+        self.mapping("/metadata/labels", old.labels, new.labels)
+        self.mapping("/metadata/annotations", old.annotations, new.annotations)
+
+    def spec(self, old: PodSpec, new: PodSpec) -> None:
+        self.mapping("/spec/nodeSelector", old.node_selector, new.node_selector)
+        self.appended("/spec/tolerations", old.tolerations, new.tolerations)
+        self.appended(
+            "/spec/topologySpreadConstraints",
+            old.topology_spread_constraints,
+            new.topology_spread_constraints,
+        )
+        self.members("/spec/schedulingGates", old.scheduling_gates, new.scheduling_gates)
+        if self._differs_inside("/spec/affinity", old.affinity, new.affinity):
+            self.affinity(old.affinity or Affinity(), new.affinity or Affinity())
+
+    def affinity(self, old: Affinity, new: Affinity) -> None:
+        path = "/spec/affinity/nodeAffinity"
+        if self._differs_inside(path, old.node_affinity, new.node_affinity):
+            self.node_affinity(path, old.node_affinity or NodeAffinity(), new.node_affinity or NodeAffinity())
+        self.pod_affinity("/spec/affinity/podAffinity", old.pod_affinity, new.pod_affinity)
+        self.pod_affinity("/spec/affinity/podAntiAffinity", old.pod_anti_affinity, new.pod_anti_affinity)
+
+    def node_affinity(self, path: str, old: NodeAffinity, new: NodeAffinity) -> None:
+        self.appended(f"{path}/{PREFERRED}", old.preferred, new.preferred)
+        path = f"{path}/{REQUIRED}"
+        if self._differs_inside(path, old.required, new.required) and old.required and new.required:
+            terms = old.required.node_selector_terms, new.required.node_selector_terms
+            self.terms(f"{path}/nodeSelectorTerms", *terms)
+
+    def pod_affinity(self, path: str, old: PodAffinity | None, new: PodAffinity | None) -> None:
+        if self._differs_inside(path, old, new) and old and new:
+            self.appended(f"{path}/{REQUIRED}", old.required, new.required)
+            self.appended(f"{path}/{PREFERRED}", old.preferred, new.preferred)
+
+    def terms(self, path: str, old: Sequence[Term], new: Sequence[Term]) -> None:
+        """A further term starts as a copy of its origin, with any field that we do not know."""
+        positions = {term: index for index, term in enumerate(old)}
+        origins = list(old)
+        for term in new[len(old) :]:
+            origins.append(_origin(term, positions))
+            self.operations.append(
+                {"op": "copy", "from": f"{path}/{positions[origins[-1]]}", "path": f"{path}/-"}
+            )
+        for index, (origin, term) in enumerate(zip(origins, new, strict=True)):
+            self.appended(
+                f"{path}/{index}/matchExpressions", origin.match_expressions, term.match_expressions
+            )
+            self.appended(f"{path}/{index}/matchFields", origin.match_fields, term.match_fields)
+
+    def mapping(self, path: str, old: Mapping[str, str], new: Mapping[str, str]) -> None:
+        if old == new:
+            return
+        if not old:
+            self.add(path, new)
+            return
+        for key, value in new.items():
+            if old.get(key) != value:
+                self.add(f"{path}/{_escaped(key)}", value)
+        for key in old:
+            if key not in new:
+                self.remove(f"{path}/{_escaped(key)}")
+
+    def appended(self, path: str, old: Sequence[Any], new: Sequence[Any]) -> None:
+        if old:
+            for item in new[len(old) :]:
+                self.add(f"{path}/-", item)
+        elif new:
+            self.add(path, new)
+
+    def members(self, path: str, old: Sequence[Any], new: Sequence[Any]) -> None:
+        if old == new:
+            return
+        for index in reversed(range(len(old))):
+            if old[index] not in new:
+                self.remove(f"{path}/{index}")
+        self.appended(path, old, [*old, *(item for item in new if item not in old)])
+
+    def _differs_inside(self, path: str, old: object, new: object) -> bool:
+        """Adds the whole value where there was none; otherwise says whether to descend."""
+        if old is None and new is not None:
+            self.add(path, new)
+        return old is not None and old != new
+
+
+def _origin(term: Term, candidates: Mapping[Term, int]) -> Term:
+    beginnings = (
+        Term(term.match_expressions[:expressions], term.match_fields[:fields])
+        for expressions in range(len(term.match_expressions), -1, -1)
+        for fields in range(len(term.match_fields), -1, -1)
+    )
+    return next(each for each in beginnings if each in candidates)
+
+
+def _escaped(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")

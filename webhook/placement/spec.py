@@ -1,0 +1,110 @@
+"""Additions to a pod's spec. Each leaves alone what is there, and adds nothing twice."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from webhook.model.affinity import Affinity, NodeSelector, PodAffinity, PreferredTerm
+from webhook.model.nodeset import ANYWHERE, NodeSet, union
+from webhook.model.plan import Rules, Tier
+from webhook.model.pod import OUR_GATE, PodSpec
+from webhook.model.selectors import term_of
+from webhook.model.taints import Toleration
+from webhook.placement.terms import restricted
+
+_NO_AFFINITY = Affinity()
+
+
+def tolerating(spec: PodSpec, wanted: Iterable[Toleration]) -> PodSpec:
+    tolerations = spec.tolerations
+    for toleration in wanted:
+        if not any(each.covers(toleration) for each in tolerations):
+            tolerations += (toleration,)
+    return spec if tolerations is spec.tolerations else replace(spec, tolerations=tolerations)
+
+
+def opening(spec: PodSpec, tiers: Iterable[Tier]) -> PodSpec:
+    return tolerating(spec, (toleration for tier in tiers for toleration in tier.pool.tolerations))
+
+
+def selecting(spec: PodSpec, labels: dict[str, str]) -> PodSpec:
+    return replace(spec, node_selector=labels | spec.node_selector) if labels else spec
+
+
+def requiring(spec: PodSpec, required: NodeSelector | None) -> PodSpec:
+    affinity = spec.node_affinity
+    if required == affinity.required:
+        return spec
+    node_affinity = replace(affinity, required=required)
+    return replace(spec, affinity=replace(spec.affinity or _NO_AFFINITY, node_affinity=node_affinity))
+
+
+def confining(spec: PodSpec, nodes: NodeSet) -> PodSpec:
+    if nodes == ANYWHERE:
+        return spec
+    return requiring(spec, restricted(spec.node_affinity.required, term_of(spec.node_selector), nodes))
+
+
+def preferring(spec: PodSpec, wanted: Iterable[PreferredTerm]) -> PodSpec:
+    affinity = spec.node_affinity
+    have = {each.preference for each in affinity.preferred}
+    more = tuple(each for each in wanted if each.preference not in have)
+    if not more:
+        return spec
+    node_affinity = replace(affinity, preferred=affinity.preferred + more)
+    return replace(spec, affinity=replace(spec.affinity or _NO_AFFINITY, node_affinity=node_affinity))
+
+
+def gated(spec: PodSpec, wanted: bool) -> PodSpec:
+    gates = spec.scheduling_gates
+    if wanted == (OUR_GATE in gates):
+        return spec
+    gates = (*gates, OUR_GATE) if wanted else tuple(gate for gate in gates if gate != OUR_GATE)
+    return replace(spec, scheduling_gates=gates)
+
+
+def with_rules(spec: PodSpec, rules: Rules) -> PodSpec:
+    if rules.node_selector or rules.required != ANYWHERE:
+        spec = confining(selecting(spec, rules.node_selector), rules.required)
+    if rules.preferred or rules.tolerations:
+        spec = tolerating(preferring(spec, rules.preferred), rules.tolerations)
+    if rules.near or rules.apart:
+        affinity = spec.affinity or _NO_AFFINITY
+        near, apart = (
+            _merged(affinity.pod_affinity, rules.near),
+            _merged(affinity.pod_anti_affinity, rules.apart),
+        )
+        spec = replace(spec, affinity=Affinity(affinity.node_affinity, near, apart))
+    for constraint in rules.spread:
+        # The API server refuses two constraints with one key and action, so the pod's own stays.
+        pair = constraint.topology_key, constraint.when_unsatisfiable
+        own = spec.topology_spread_constraints
+        if all((each.topology_key, each.when_unsatisfiable) != pair for each in own):
+            spec = replace(spec, topology_spread_constraints=(*own, constraint))
+    return spec
+
+
+@lru_cache(maxsize=4096)
+def nodes_of(tiers: tuple[Tier, ...]) -> NodeSet:
+    return union(tier.nodes for tier in tiers)
+
+
+@lru_cache(maxsize=4096)
+def preferences(tiers: tuple[Tier, ...]) -> tuple[PreferredTerm, ...]:
+    """Weights that fall from 100 for the first tier to nothing for the last."""
+    earlier: Sequence[NodeSet] = list(dict.fromkeys(tier.nodes for tier in tiers))[:-1]
+    return tuple(
+        PreferredTerm(100 * (len(earlier) - index) // len(earlier), term)
+        for index, nodes in enumerate(earlier)
+        for term in nodes
+    )
+
+
+def _merged(own: PodAffinity | None, ours: PodAffinity | None) -> PodAffinity | None:
+    if own is None or ours is None:
+        return own or ours
+    return PodAffinity(
+        own.required + tuple(term for term in ours.required if term not in own.required),
+        own.preferred + tuple(term for term in ours.preferred if term not in own.preferred),
+    )

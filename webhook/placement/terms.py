@@ -1,0 +1,85 @@
+"""ANDing a set of nodes into a pod's required node affinity. Terms and expressions are only ever appended."""
+
+from collections import Counter
+from functools import lru_cache
+
+from webhook.model.affinity import NodeSelector
+from webhook.model.nodeset import NodeSet, conjoin, implies, joined, satisfiable
+from webhook.model.selectors import Term
+from webhook.rules.errors import DeniedError
+
+MAX_POD_TERMS = 1024
+
+
+@lru_cache(maxsize=1024)
+def restricted(required: NodeSelector | None, selector: Term, nodes: NodeSet) -> NodeSelector | None:
+    """Terms are ORed, so each one gets the restriction. `selector` is the pod's nodeSelector."""
+    if required is None:
+        return None if implies(selector, nodes) else NodeSelector(_variants(Term(), selector, nodes))
+    terms = list(required.node_selector_terms)
+    for index, term in enumerate(required.node_selector_terms):
+        if not term.is_empty:
+            terms[index], *more = _variants(term, selector, nodes)
+            _grow(terms, more)
+    return NodeSelector(tuple(terms))
+
+
+def repeated(required: NodeSelector | None, copies: int) -> NodeSelector | None:
+    """No term can be added to a gated pod that has some, so it gets spare copies of each beforehand."""
+    if required is None:
+        return None
+    terms = list(required.node_selector_terms)
+    for term, count in Counter(terms).items():
+        if not term.is_empty:
+            _grow(terms, [term] * (copies - count))
+    return NodeSelector(tuple(terms))
+
+
+@lru_cache(maxsize=1024)
+def narrowed(
+    required: NodeSelector | None, selector: Term, nodes: NodeSet
+) -> tuple[NodeSelector | None, bool]:
+    """`restricted` for a gated pod, and whether its copies were enough. If not, it is narrower than asked."""
+    if required is None:
+        return restricted(None, selector, nodes), True
+    variants = {term: _variants(term, selector, nodes) for term in set(required.node_selector_terms)}
+    used: Counter[Term] = Counter()
+    terms = []
+    for term in required.node_selector_terms:
+        terms.append(term if term.is_empty else variants[term][used[term] % len(variants[term])])
+        used[term] += 1
+    whole = all(term.is_empty or used[term] >= len(needed) for term, needed in variants.items())
+    return NodeSelector(tuple(terms)), whole
+
+
+def lengths(required: NodeSelector | None) -> tuple[int, ...]:
+    return tuple(len(term.match_expressions) for term in required.node_selector_terms) if required else ()
+
+
+def cut_back(required: NodeSelector | None, own: tuple[int, ...]) -> NodeSelector | None:
+    """Undoes `narrowed`, given the `lengths` from before."""
+    if required is None or not own:
+        return None
+    pairs = zip(required.node_selector_terms, own, strict=False)
+    return NodeSelector(
+        tuple(Term(term.match_expressions[:length], term.match_fields) for term, length in pairs)
+    )
+
+
+def _variants(term: Term, selector: Term, nodes: NodeSet) -> tuple[Term, ...]:
+    known = joined(selector, term)
+    if implies(known, nodes):
+        return (term,)
+    options = [option for option in nodes if satisfiable(joined(known, option))] or nodes[:1]
+    skipped = len(selector.match_expressions)
+    grown = (conjoin(known, option) for option in options)
+    return tuple(Term(each.match_expressions[skipped:], each.match_fields) for each in grown)
+
+
+def _grow(terms: list[Term], more: list[Term]) -> None:
+    terms += more
+    if more and len(terms) > MAX_POD_TERMS:
+        raise DeniedError(
+            f"with its placement rules the pod would need more than {MAX_POD_TERMS} required node selector "
+            "terms; merge its own terms, or use fewer tiers"
+        )

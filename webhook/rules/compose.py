@@ -1,0 +1,152 @@
+"""One plan out of a pod's labels, its policy and its namespace's fence."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from webhook.model import names
+from webhook.model.errors import InvalidError
+from webhook.model.nodeset import ANYWHERE, describe, intersection, overlap
+from webhook.model.plan import Plan, Policy, Tier
+from webhook.model.pools import Pool, Pools
+from webhook.model.selectors import term_of
+from webhook.model.settings import Settings
+from webhook.rules.errors import DeniedError
+from webhook.rules.labels import NO_ASKS, Asks, Fence, read_timings
+from webhook.rules.tiers import burst_plan, tier_of
+
+_MAX_PLANS = 16384
+
+
+class Composer:
+    """Compiles each policy and each combination once, for as long as the pools stay as they are."""
+
+    def __init__(self, pools: Pools, settings: Settings) -> None:
+        self.pools = pools
+        self._settings = settings
+        self.compiled: Callable[[Policy], Plan | InvalidError] = lru_cache(_MAX_PLANS)(partial(_try, pools))
+        self.compose: Callable[[Asks, Policy | None, Fence | None], Plan] = lru_cache(_MAX_PLANS)(
+            self._compose
+        )
+
+    def _compose(self, asks: Asks, policy: Policy | None, fence: Fence | None) -> Plan:
+        try:
+            plan = self._labelled(self._base(policy), asks)
+            if fence:
+                plan = replace(plan, source=plan.source or f"Namespace/{fence.namespace}")
+                plan = _confined(plan, fence_pool(fence, self.pools), str(fence), self.pools)
+        except InvalidError as error:
+            raise DeniedError(f"{policy.key if policy else asks}: {error.problem}") from None
+        return self._timed(plan, asks, read_timings(NO_ASKS, [policy.metadata] if policy else []))
+
+    def _base(self, policy: Policy | None) -> Plan:
+        if policy is None:
+            return Plan("")
+        plan = self.compiled(policy)
+        if isinstance(plan, InvalidError):
+            raise plan
+        return replace(plan, origin=str(policy.key))
+
+    def _labelled(self, plan: Plan, asks: Asks) -> Plan:
+        pools = self.pools
+        off = asks.burst == "off"
+        keeps_tiers = not off or any(not pools.is_virtual(tier.nodes) for tier in plan.tiers)
+        if asks.labels and (asks.replaces_tiers or not keeps_tiers or not plan.source):
+            own = _label_plan(asks, pools)
+            beside = f" with {plan.origin}" if plan.rules != own.rules else ""
+            plan = replace(own, origin=f"the label {asks}{beside}", rules=plan.rules)
+        if off:
+            plan = _confined(plan, pools.local, f"the label {asks.burst_key}=off", pools)
+        if asks.hybrid == "allow":
+            tolerations = plan.rules.tolerations + pools.hybrid.tolerations
+            plan = replace(plan, rules=replace(plan.rules, tolerations=tolerations))
+        return plan
+
+    def _timed(self, plan: Plan, pod: Asks, policy: Asks) -> Plan:
+        def wait(tier: Tier) -> float:
+            if tier.wait == math.inf:
+                return math.inf
+            return _nearest(pod.wait_for, tier.wait, policy.wait_for, self._settings.wait_for) or 0.0
+
+        return replace(
+            plan,
+            tiers=tuple(replace(tier, wait=wait(tier)) for tier in plan.tiers),
+            return_after=_nearest(
+                pod.return_after, plan.return_after, policy.return_after, self._settings.return_after
+            ),
+        )
+
+
+@lru_cache(maxsize=2)
+def composer_for(pools: Pools, settings: Settings) -> Composer:
+    return Composer(pools, settings)
+
+
+def fence_pool(fence: Fence, pools: Pools) -> Pool:
+    """The nodes inside a fence, and what a pod needs to enter them."""
+    asks = fence.asks
+    pool = _asked_pool(asks, pools) if asks.confines else pools.local
+    if asks.burst or asks.hybrid:
+        pool = replace(pool, nodes=intersection(pool.nodes, pools.local.nodes))
+    return pool
+
+
+def _try(pools: Pools, policy: Policy) -> Plan | InvalidError:
+    try:
+        return policy.compile(pools)
+    except InvalidError as error:
+        return error.with_traceback(None)
+
+
+def _nearest(*durations: float | None) -> float | None:
+    return next((each for each in durations if each is not None), None)
+
+
+def _label_plan(asks: Asks, pools: Pools) -> Plan:
+    source = f"label/{next(iter(asks.labels))}"
+    if asks.bursts:
+        return burst_plan(source, asks.burst, tier_of(pools.local), tier_of(pools.burst, cost=-1))
+    if asks.confines:
+        return Plan(source, (tier_of(_asked_pool(asks, pools)),))
+    return Plan(source, (tier_of(pools.local),) if asks.burst else ())
+
+
+def _asked_pool(asks: Asks, pools: Pools) -> Pool:
+    hybrid = pools.hybrid
+    if not asks.pool:
+        return replace(hybrid, selector={})
+    by_id = {names.POOL_ID_LABEL: asks.pool}
+    pool = pools.get(asks.pool) or Pool(asks.pool, (term_of(by_id),), by_id, tolerations=hybrid.tolerations)
+    if asks.hybrid != "require":
+        return pool
+    nodes = intersection(pool.nodes, hybrid.nodes)
+    return replace(pool, nodes=nodes, tolerations=pool.tolerations + hybrid.tolerations)
+
+
+def _confined(plan: Plan, pool: Pool, by: str, pools: Pools) -> Plan:
+    """The plan, kept inside the pool, without its tiers that lie outside."""
+
+    def is_inside(tier: Tier) -> bool:
+        if not tier.nodes:
+            return tier.name in plan.missing_pools
+        return overlap(tier.nodes, pool.nodes) and (
+            pools.is_virtual(pool.nodes) or not pools.is_virtual(tier.nodes)
+        )
+
+    tiers = tuple(filter(is_inside, plan.tiers))
+    required = intersection(plan.rules.required, pool.nodes)
+    if not pool.nodes:
+        raise DeniedError(f"no node can be inside {by}; remove one of its labels")
+    if not required or (plan.tiers and not tiers):
+        allowed = plan.rules.required if plan.rules.required != ANYWHERE and not required else None
+        asked = describe(allowed) if allowed else ", ".join(tier.name for tier in plan.tiers)
+        raise DeniedError(f"{plan.origin} ({asked}) leaves no node that {by} allows; change one of them")
+    rules = replace(
+        plan.rules,
+        node_selector=plan.rules.node_selector | pool.selector,
+        required=required,
+        tolerations=plan.rules.tolerations + pool.tolerations,
+    )
+    origin = plan.origin if by in plan.origin else " within ".join(filter(None, (plan.origin, by)))
+    return replace(plan, tiers=tiers, rules=rules, origin=origin)

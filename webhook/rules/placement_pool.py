@@ -1,0 +1,82 @@
+"""PlacementPool."""
+
+from webhook.model.base import NO_METADATA, ObjectMeta, Value
+from webhook.model.decode import Json, convert
+from webhook.model.errors import InvalidError
+from webhook.model.plan import Key
+from webhook.model.pools import Pool, Upkeep
+from webhook.model.selectors import term_of
+from webhook.model.taints import Taint, Toleration, toleration_of
+from webhook.rules import syntax
+from webhook.rules.eligibility import FEATURES
+
+_OPEN_PREFIXES = ("kubelet.kubernetes.io", "node.kubernetes.io")
+
+
+class _Spec(Value, frozen=True):
+    node_selector: dict[str, str] = {}
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    update_existing_nodes: bool = False
+    protect: bool = False
+    cannot_run: tuple[str, ...] = ()
+
+
+class _PlacementPool(Value, frozen=True):
+    metadata: ObjectMeta = NO_METADATA
+    spec: _Spec = _Spec()
+
+
+def parse(key: Key, manifest: Json) -> Pool:
+    parsed = convert(manifest, _PlacementPool)
+    spec = parsed.spec
+    syntax.refuse_unknown_fields(manifest.get("spec"), spec, "spec")
+    if key.name == "local":
+        raise InvalidError(
+            "metadata.name", "local stands for the nodes of no other pool; choose another name"
+        )
+    # The name becomes the value of the tier label.
+    syntax.check_value(key.name, "metadata.name")
+    _check(spec)
+    since = None if spec.update_existing_nodes else parsed.metadata.created
+    return Pool(
+        key.name,
+        (term_of(spec.node_selector),),
+        spec.node_selector,
+        spec.taints,
+        (*map(toleration_of, spec.taints), *spec.tolerations),
+        frozenset(spec.cannot_run),
+        Upkeep(spec.labels, spec.taints, since, spec.protect),
+    )
+
+
+def _check(spec: _Spec) -> None:
+    if not spec.node_selector:
+        raise InvalidError(
+            "spec.nodeSelector", "is empty, and would take every node; give at least one label"
+        )
+    syntax.check_labels(spec.node_selector, "spec.nodeSelector")
+    syntax.check_labels(spec.labels, "spec.labels")
+    for key, value in spec.labels.items():
+        _check_node_label(key, value, spec)
+    for index, taint in enumerate(spec.taints):
+        syntax.check_taint(taint, f"spec.taints[{index}]")
+        if any(earlier.slot == taint.slot for earlier in spec.taints[:index]):
+            raise InvalidError(f"spec.taints[{index}]", f"{taint.slot} is listed twice; keep one")
+    syntax.check_tolerations(spec.tolerations, "spec.tolerations")
+    for index, feature in enumerate(spec.cannot_run):
+        syntax.check_choice(feature, FEATURES, f"spec.cannotRun[{index}]")
+
+
+def _check_node_label(key: str, value: str, spec: _Spec) -> None:
+    prefix = key.rpartition("/")[0]
+    if f".{prefix}".endswith(".kubernetes.io") and prefix not in _OPEN_PREFIXES:
+        raise InvalidError(
+            f"spec.labels[{key}]",
+            f"the prefix kubernetes.io/ is reserved; use {'/ or '.join(_OPEN_PREFIXES)}/, or one of your own",
+        )
+    if spec.node_selector.get(key, value) != value:
+        raise InvalidError(
+            f"spec.labels[{key}]", "contradicts spec.nodeSelector, so nodes would leave the pool; remove it"
+        )

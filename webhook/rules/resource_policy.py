@@ -1,0 +1,146 @@
+"""Alibaba ACK's ResourcePolicy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from webhook.model import names
+from webhook.model.base import NO_METADATA, ObjectMeta, Present, Value
+from webhook.model.decode import Json, convert
+from webhook.model.durations import parse_duration
+from webhook.model.errors import InvalidError, quote
+from webhook.model.nodeset import NOWHERE
+from webhook.model.plan import Counting, Key, Plan, Policy, Tier
+from webhook.model.pools import Pool, Pools
+from webhook.model.selectors import LabelSelector, Requirement, term_of
+from webhook.rules import syntax
+from webhook.rules.tiers import arranged, count_per, covered_warnings, narrowed
+
+_WAITS_FOR_AUTOSCALER = "k8s.aliyun.com/resource-policy-wait-for-ecs-scaling"
+_LOCAL, _BURST = ("ecs", "elastic"), ("eci", "acs")
+_NEXT_UNIT_POLICIES = ("LackResourceOrExceedMax", "ExceedMax", "TimeoutOrExceedMax")
+
+
+class _Unit(Value, frozen=True):
+    resource: str
+    node_selector: dict[str, str] = {}
+    max: int | None = None
+    pod_labels: dict[str, str] = {}
+    pod_annotations: dict[str, str] = {}
+
+    @property
+    def is_marked(self) -> bool:
+        return self.pod_labels.get(_WAITS_FOR_AUTOSCALER) == "true"
+
+
+class _WhenTryNext(Value, frozen=True):
+    policy: str = _NEXT_UNIT_POLICIES[0]
+    timeout: str = "15m"
+
+
+class _Spec(Value, frozen=True):
+    selector: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+    strategy: str = "prefer"
+    units: tuple[_Unit, ...] = ()
+    match_label_keys: tuple[str, ...] = ()
+    ignore_previous_pod: bool = False
+    ignore_terminating_pod: bool = True
+    when_try_next_units: _WhenTryNext = _WhenTryNext()
+    preempt_policy: str = "AfterAllUnits"
+    consumer_ref: Present | tuple[Present, ...] | None = None
+
+    @property
+    def timeout(self) -> float:
+        return parse_duration(self.when_try_next_units.timeout, "spec.whenTryNextUnits.timeout")
+
+
+class _ResourcePolicy(Value, frozen=True):
+    metadata: ObjectMeta = NO_METADATA
+    spec: _Spec = _Spec()
+
+
+def parse(key: Key, manifest: Json) -> Policy:
+    parsed = convert(manifest, _ResourcePolicy)
+    spec, metadata = parsed.spec, parsed.metadata
+    _check(spec)
+    since = metadata.created if spec.ignore_previous_pod else 0.0
+    template = Plan(
+        key.source,
+        counting=Counting(count_per(metadata), spec.match_label_keys, since, not spec.ignore_terminating_pod),
+        preempts_last=True,
+        warnings=(*syntax.ignored_fields(manifest["spec"], spec), *_unhonoured_values(spec)),
+    )
+    selector = LabelSelector(spec.selector, spec.match_expressions)
+    return Policy(key, metadata, selector, partial(_compile, spec, spec.timeout, template))
+
+
+def _check(spec: _Spec) -> None:
+    if spec.consumer_ref is not None:
+        raise InvalidError(
+            "spec.consumerRef",
+            "is not supported, and ignoring it would capture the whole namespace; use spec.selector",
+        )
+    syntax.check_labels(spec.selector, "spec.selector")
+    syntax.check_requirements(spec.match_expressions, "spec.matchExpressions")
+    for index, key in enumerate(spec.match_label_keys):
+        syntax.check_key(key, f"spec.matchLabelKeys[{index}]")
+    syntax.check_length(spec.units, syntax.MAX_TIERS, "spec.units")
+    if not spec.units:
+        raise InvalidError("spec.units", "is empty; list at least one unit")
+    if not any(unit.resource in _LOCAL + _BURST for unit in spec.units):
+        syntax.check_choice(spec.units[0].resource, _LOCAL + _BURST, "spec.units[0].resource")
+    for index, unit in enumerate(spec.units):
+        _check_unit(unit, f"spec.units[{index}]")
+
+
+def _check_unit(unit: _Unit, path: str) -> None:
+    syntax.check_labels(unit.node_selector, f"{path}.nodeSelector")
+    syntax.check_range(unit.max, 0, syntax.MAX_COUNT, f"{path}.max")
+    syntax.check_labels(unit.pod_labels, f"{path}.podLabels")
+    for field, keys in ("podLabels", unit.pod_labels), ("podAnnotations", unit.pod_annotations):
+        for key in keys:
+            syntax.check_key(key, f"{path}.{field}")
+            if key.startswith("podplacer.io/") or key in (*names.BURST_LABELS, names.DELETION_COST):
+                raise InvalidError(f"{path}.{field}[{key}]", "podplacer reads or writes this key; remove it")
+
+
+def _unhonoured_values(spec: _Spec) -> Iterator[str]:
+    for path, value, honoured in (
+        ("strategy", spec.strategy, ("prefer",)),
+        ("preemptPolicy", spec.preempt_policy, ("AfterAllUnits",)),
+        ("whenTryNextUnits.policy", spec.when_try_next_units.policy, _NEXT_UNIT_POLICIES),
+    ):
+        if value and value not in honoured:
+            yield f"spec.{path}: {quote(value)} is not honoured by podplacer; {honoured[0]} applies"
+    for index, unit in enumerate(spec.units):
+        if unit.resource not in _LOCAL + _BURST:
+            yield f"spec.units[{index}].resource: {quote(unit.resource)} is not honoured, and gets no pod"
+        if unit.is_marked and spec.when_try_next_units.policy != "TimeoutOrExceedMax":
+            yield f"spec.units[{index}].podLabels: {_WAITS_FOR_AUTOSCALER} works only with TimeoutOrExceedMax"
+
+
+def _compile(spec: _Spec, timeout: float, template: Plan, pools: Pools) -> Plan:
+    tiers = arranged(
+        _tier(index, unit, _wait(unit, spec.when_try_next_units.policy, timeout), pools)
+        for index, unit in enumerate(spec.units)
+    )
+    return replace(template, tiers=tiers, warnings=template.warnings + covered_warnings(tiers))
+
+
+def _tier(index: int, unit: _Unit, wait: float | None, pools: Pools) -> Tier:
+    name = f"unit-{index + 1}"
+    pool = Pool(name, NOWHERE)
+    if unit.resource in _LOCAL + _BURST:
+        pool = narrowed(pools.local if unit.resource in _LOCAL else pools.burst, term_of(unit.node_selector))
+    labels = {key: value for key, value in unit.pod_labels.items() if key != _WAITS_FOR_AUTOSCALER}
+    return Tier(name, pool, pool.nodes, unit.max, wait, -index, labels, unit.pod_annotations)
+
+
+def _wait(unit: _Unit, policy: str, timeout: float) -> float | None:
+    if policy == "ExceedMax" and unit.max is not None:
+        return math.inf
+    if policy == "TimeoutOrExceedMax" and (unit.max is not None or unit.is_marked):
+        return timeout
+    return None

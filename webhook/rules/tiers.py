@@ -1,0 +1,76 @@
+"""What the compilers share: turning a list of pools into tiers that do not overlap."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import cast, get_args
+
+from webhook.model import names
+from webhook.model.base import ObjectMeta
+from webhook.model.nodeset import NodeSet, intersection, overlap, without
+from webhook.model.plan import Plan, Scope, Tier
+from webhook.model.pools import Pool, Pools
+from webhook.model.selectors import Term
+from webhook.rules.syntax import check_choice
+
+STRATEGIES = ("enforce", "auto", "localPrefer")
+
+
+def tier_of(pool: Pool, *, cap: int | None = None, wait: float | None = None, cost: int = 0) -> Tier:
+    return Tier(pool.name, pool, pool.nodes, cap, wait, cost)
+
+
+def arranged(tiers: Iterable[Tier]) -> tuple[Tier, ...]:
+    """A node belongs to the first tier that has it. A pool listed again takes the pods beyond its cap."""
+    done: list[Tier] = []
+    for tier in tiers:
+        same = [earlier for earlier in done if earlier.pool.nodes == tier.pool.nodes]
+        if same:
+            before = same[-1].cap
+            cap = None if before is None or tier.cap is None else before + tier.cap
+            done.append(replace(tier, nodes=same[-1].nodes, cap=cap))
+        else:
+            done.append(replace(tier, nodes=outside(tier.nodes, (earlier.pool for earlier in done))))
+    return tuple(done)
+
+
+def outside(nodes: NodeSet, pools: Iterable[Pool]) -> NodeSet:
+    for pool in pools:
+        if overlap(nodes, pool.nodes):
+            nodes = without(nodes, pool.nodes)
+    return nodes
+
+
+def local_beside(others: Iterable[Pool], pools: Pools) -> Pool:
+    return replace(pools.local, nodes=outside(pools.local.nodes, others))
+
+
+def narrowed(pool: Pool, term: Term) -> Pool:
+    return replace(pool, nodes=intersection(pool.nodes, (term,)))
+
+
+def burst_plan(source: str, strategy: str, local: Tier, burst: Tier) -> Plan:
+    """The plan of CCE's three strategies, whether a label or a profile names them."""
+    tiers = (burst,) if strategy == "enforce" else (local, burst)
+    return Plan(source, tiers, ordered=strategy != "auto")
+
+
+def covered_warnings(tiers: Sequence[Tier]) -> tuple[str, ...]:
+    warnings = []
+    for index, tier in enumerate(tiers):
+        repeated = any(earlier.nodes == tier.nodes and earlier.cap is None for earlier in tiers[:index])
+        if tier.pool.nodes and (not tier.nodes or repeated):
+            warnings.append(
+                f"tier {index + 1} ({tier.name}) never gets a pod: earlier tiers cover all its nodes; "
+                "list the narrower one first"
+            )
+    return tuple(warnings)
+
+
+def count_per(metadata: ObjectMeta) -> Scope:
+    value = metadata.annotations.get(names.COUNT_PER, "Policy")
+    return scope_of(value, f"metadata.annotations[{names.COUNT_PER}]")
+
+
+def scope_of(value: str, path: str) -> Scope:
+    check_choice(value, get_args(Scope), path)
+    return cast(Scope, value)
