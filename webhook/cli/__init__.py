@@ -1,6 +1,7 @@
 """The command line: arguments and printing only."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -23,7 +24,9 @@ COMMANDS = (
     "release",
     "uninstall",
 )
+# As a shell reports those signals. click would exit 1, which means "denied".
 _INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):
@@ -42,9 +45,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click leaves quietly
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+            ctx.exit(_PIPE_CLOSED)
         except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)  # click would exit 1, which means "denied"
+            ctx.exit(_INTERRUPTED)
         except _fixable_errors() as error:
             note(f"error: {_describe(error)}")
             ctx.exit(BAD_INPUT)

@@ -1,8 +1,11 @@
 """From a file's values to the objects in them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import msgspec
+
+from webhook.files.limits import TOO_DEEP, is_too_deep
 from webhook.model.decode import Json
 from webhook.model.document import Document, InputError
 from webhook.model.resource import NAMESPACES, NODES
@@ -14,6 +17,23 @@ _CLUSTER_WIDE = frozenset(
     {NODES.kind, NAMESPACES.kind, "PriorityClass", "RuntimeClass"}
     | {name for name, kind in KINDS.items() if not kind.resource.namespaced}
 )
+
+
+def documents_of(manifests: Iterable[object]) -> Iterator[Document]:
+    """For manifests that come from a program and not from a file."""
+    for index, manifest in enumerate(manifests):
+        place = f"manifests[{index}]"
+        yield from documents_in(as_json(manifest, place), _always(place))
+
+
+def as_json(value: object, place: str) -> Any:
+    """A copy that holds only what JSON can."""
+    if is_too_deep(value):
+        raise InputError(place, TOO_DEEP)
+    try:
+        return msgspec.json.decode(msgspec.json.encode(value))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(place, f"not JSON: {error}") from None
 
 
 def documents_in(value: Any, locate: Locate) -> Iterator[Document]:
@@ -41,6 +61,10 @@ def _items(manifest: Json, locate: Locate) -> Iterator[Document]:
     for index, item in enumerate(items):
         typed = implied | item if isinstance(item, dict) and item and "kind" not in item else item
         yield from documents_in(typed, _within(f"items[{index}]", locate))
+
+
+def _always(place: str) -> Locate:
+    return lambda _: place
 
 
 def _within(prefix: str, locate: Locate) -> Locate:

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -97,10 +98,8 @@ def _read(name: str, stream: BinaryIO) -> Source:
 
 def _trees(text: str) -> list[yaml.Node]:
     trees: list[yaml.Node] = []
-    try:
+    with suppress(yaml.YAMLError):  # PyYAML refuses a few things that kubectl takes: an anchor set twice
         trees.extend(yaml.compose_all(text, yaml.CSafeLoader))
-    except yaml.YAMLError:  # PyYAML refuses a few things that kubectl takes, such as an anchor set twice
-        pass
     return trees
 
 

@@ -1,5 +1,6 @@
 """The cluster that would exist if the manifests were applied to an empty one."""
 
+import dataclasses
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -35,7 +36,7 @@ class FileView:
         self._metadata: dict[_Identity, ObjectMeta] = {}
         self._jobs_of: dict[tuple[str, str], ObjectMeta] = {}
         latest: dict[object, Document] = {}
-        for document in documents:
+        for document in map(self._in_its_group, documents):
             with document.blame():
                 self._add(document)
             latest[_identity(document) if _is_named(document) else document] = document
@@ -61,6 +62,19 @@ class FileView:
 
     def lacks_controller(self) -> bool:
         return False
+
+    def _in_its_group(self, document: Document) -> Document:
+        """A custom kind's group has a dot, so this can only be the built-in kind, outdated or mistyped."""
+        resource = WORKLOAD_KINDS.get(document.kind, PODS)
+        if document.kind != resource.kind or document.is_a(resource) or "." in document.api_version:
+            return document
+        right = resource.api_version
+        self.warnings.append(
+            f"{document.locate('apiVersion')}: {document} is read as apiVersion {right}, which a cluster needs"
+        )
+        return dataclasses.replace(
+            document, api_version=right, manifest=document.manifest | {"apiVersion": right}
+        )
 
     def _add(self, document: Document) -> None:
         workload = WORKLOAD_KINDS.get(document.kind)

@@ -1,5 +1,7 @@
 """YAML that kubectl reads back unchanged."""
 
+from typing import Any
+
 import yaml
 
 from webhook.files.scalars import resolve
@@ -20,5 +22,24 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def to_yaml(value: object) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, width=_NEVER_FOLD)
+class _CompactDumper(_Dumper):
+    def represent_items(self, items: list[Any]) -> yaml.SequenceNode:
+        node: yaml.SequenceNode = self.represent_list(items)
+        for item in node.value:
+            if isinstance(item, yaml.MappingNode):
+                item.flow_style = all(_is_flat(value) for _, value in item.value)
+        return node
+
+
+_CompactDumper.add_representer(list, _CompactDumper.represent_items)
+
+
+def to_yaml(value: object, *, compact: bool = False) -> str:
+    """With `compact`, a flat mapping in a list takes one line."""
+    dumper = _CompactDumper if compact else _Dumper
+    return yaml.dump(value, Dumper=dumper, sort_keys=False, width=_NEVER_FOLD)
+
+
+def _is_flat(node: yaml.Node) -> bool:
+    parts = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    return all(isinstance(part, yaml.ScalarNode) for part in parts)

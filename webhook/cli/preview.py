@@ -1,0 +1,99 @@
+"""`podplacer preview`."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from webhook.cli.options import files_option, settings_options
+from webhook.cli.output import DENIED, note, print_json, safe, say
+from webhook.model.settings import Settings
+
+if TYPE_CHECKING:
+    from webhook.dryrun.preview import Preview
+
+
+@click.command("preview")
+@files_option(required=True)
+@click.option(
+    "-o", "--output", type=click.Choice(["json", "yaml"]), help="Print a List of the admitted pods."
+)
+@settings_options
+def command(files: tuple[str, ...], output: str | None, settings: Settings) -> None:
+    """Show what each workload's pods would get, with no cluster.
+
+    For each workload: the rule that won, those that lost, a diff of its pod, and what the controller adds
+    later. Exits 1 if anything would be denied.
+    """
+    from webhook.dryrun.preview import preview
+    from webhook.files import load
+
+    view = load(files, settings)
+    previews = preview(view.documents, view, settings)
+    for warning in view.warnings:
+        note(f"warning: {warning}")
+    if output:
+        _print_pods(previews, output)
+    else:
+        for each in previews:
+            _print_preview(each)
+        say(_summary(previews))
+    if any(each.denial for each in previews):
+        sys.exit(DENIED)
+
+
+def _print_pods(previews: Sequence["Preview"], output: str) -> None:
+    from webhook.dryrun.preview import pod_list
+    from webhook.files.writer import to_yaml
+
+    if output == "json":
+        print_json(pod_list(previews))
+    else:
+        click.echo(to_yaml(pod_list(previews)), nl=False)
+    for each in previews:
+        for label, text, _ in (*_findings(each), *(("note", line, None) for line in each.forecast)):
+            note(f"{label}: {each.document}: {text}")
+
+
+def _print_preview(preview: "Preview") -> None:
+    from webhook.cli.diff import print_diff
+
+    say(str(preview.document), bold=True)
+    if ruling := preview.ruling:
+        none = f"none: {ruling.exemption or 'no label or policy names it'}"
+        _row("rule", ruling.plan.origin if ruling.plan else none)
+        for source, reason in ruling.passed_over:
+            _row("lost", f"{source}: {reason}")
+    for finding in _findings(preview):
+        _row(*finding)
+    print_diff(preview.before, preview.after)
+    for line in preview.forecast:
+        _row("later", line, "cyan")
+    say()
+
+
+def _findings(preview: "Preview") -> list[tuple[str, str, str]]:
+    denial = [("denied", preview.denial, "red")] if preview.denial else []
+    return [*denial, *(("warning", warning, "yellow") for warning in preview.warnings)]
+
+
+def _row(label: str, text: str, color: str | None = None) -> None:
+    """Wrapped for a terminal, and on one line for a pipe."""
+    lines = [safe(text)]
+    if sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns - 12, 40)
+        lines = textwrap.wrap(lines[0], width, break_long_words=False, break_on_hyphens=False)
+    for index, line in enumerate(lines):
+        say(f"  {'' if index else label:<8} {line}", color=color)
+
+
+def _summary(previews: Sequence["Preview"]) -> str:
+    admitted = [each for each in previews if each.ruling is not None]
+    changed = sum(each.before != each.after for each in admitted)
+    denied = sum(bool(each.denial) for each in previews)
+    if not admitted and not denied:
+        return "No workloads or pods in these files."
+    return f"{changed} changed, {len(admitted) - changed} unchanged, {denied} denied."

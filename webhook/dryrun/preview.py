@@ -1,0 +1,114 @@
+"""What applying some manifests would do to the pods that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from webhook.dryrun.pods import Subject, subjects
+from webhook.dryrun.review import answer, missing_owner_remark, request_in
+from webhook.model.decode import Json, convert
+from webhook.model.document import Document
+from webhook.model.node import Node
+from webhook.model.resource import NAMESPACES, NODES, PODS
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.admit import admit
+from webhook.placement.forecast import forecast
+from webhook.rules.kinds import kind_of
+from webhook.rules.precedence import Ruling
+
+_DAEMON_SET_CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """Of a workload's pod, or of another object that we have something to say about."""
+
+    document: Document
+    denial: str = ""
+    warnings: Sequence[str] = ()
+    ruling: Ruling | None = None  # for an admitted pod only
+    before: Json = field(default_factory=dict)
+    after: Json = field(default_factory=dict)
+    forecast: Sequence[str] = ()
+
+
+def preview(documents: Sequence[Document], view: View, settings: Settings) -> list[Preview]:
+    """In the order of the documents, which `view` must hold too."""
+    by_document = {subject.document: subject for subject in subjects(documents, view)}
+    previews = []
+    for document in documents:
+        with document.blame():
+            if subject := by_document.get(document):
+                previews.append(_of_workload(subject, view, settings))
+            elif _is_judged(document):
+                other = _applied(document, view, settings)
+                if other.denial or other.warnings or _has_changed(other):
+                    previews.append(other)
+    return previews
+
+
+def pod_list(previews: Sequence[Preview]) -> Json:
+    items = [each.after for each in previews if each.ruling is not None]
+    return {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+def _is_judged(document: Document) -> bool:
+    is_rule = kind_of(document.api_version, document.kind) is not None
+    return is_rule or document.is_a(NAMESPACES) or document.is_a(NODES)
+
+
+def _has_changed(preview: Preview) -> bool:
+    """A node that already has its pools' labels and taints gains only our notes."""
+    if not preview.document.is_a(NODES):
+        return False
+    return not convert(preview.before, Node).schedules_like(convert(preview.after, Node))
+
+
+def _applied(document: Document, view: View, settings: Settings) -> Preview:
+    result = answer(request_in(creation_request(document.manifest, document)), view, settings)
+    verdict = result.verdict
+    return Preview(document, verdict.denial, verdict.warnings, None, document.manifest, result.object)
+
+
+def _of_workload(subject: Subject, view: View, settings: Settings) -> Preview:
+    document = subject.document
+    applied = Preview(document) if document.is_a(PODS) else _applied(document, view, settings)
+    if applied.denial:
+        return applied
+    result = answer(request_in(creation_request(subject.manifest, document)), view, settings)
+    missing = [missing_owner_remark(subject.missing_owner)] if subject.missing_owner else []
+    warnings = tuple(dict.fromkeys((*applied.warnings, *result.verdict.warnings, *missing)))
+    if result.verdict.denial:
+        return Preview(document, result.verdict.denial, warnings)
+    before, after = _as_written(subject.manifest, subject), _as_written(result.object, subject)
+    admitted = Preview(document, "", warnings, Ruling(), before, after)
+    if settings.mode == "audit":
+        return replace(admitted, ruling=Ruling(exemption="audit mode changes nothing"))
+    admission = admit(subject.pod, subject.owners, view, settings)
+    return replace(admitted, ruling=admission.ruling, forecast=forecast(admission))
+
+
+def creation_request(manifest: Json, document: Document) -> Json:
+    """The request to create the document's object, or one of its pods."""
+    user = _DAEMON_SET_CONTROLLER if document.kind == "DaemonSet" else ""
+    group, _, version = manifest["apiVersion"].rpartition("/")
+    return {
+        "uid": "preview",
+        "kind": {"group": group, "version": version, "kind": manifest["kind"]},
+        "operation": "CREATE",
+        "namespace": document.namespace,
+        "name": document.name,
+        "userInfo": {"username": user},
+        "object": manifest,
+    }
+
+
+def _as_written(pod: Json, subject: Subject) -> Json:
+    """Without the owner and the labels that we made up for it, which no cluster would know."""
+    if subject.document.is_a(PODS):
+        return pod
+    own = {
+        key: value for key, value in pod["metadata"]["labels"].items() if key not in subject.invented_labels
+    }
+    metadata = pod["metadata"] | {"labels": own, "ownerReferences": None}
+    return pod | {"metadata": {key: value for key, value in metadata.items() if value}}
