@@ -11,11 +11,12 @@ from sandbox.tools import tool
 from webhook.files.source import Source
 from webhook.files.writer import to_yaml
 
-WORDS = """
+BARE = """
 y Y n N yes Yes YES yEs no No on On ON off Off OFF true True tRue false null Null NULL nUll ~ = 2024-01-02
-2024-01-02T03:04:05Z 1:30 0 -0 +1 010 08 0o17 0O17 0x1F 0X1f 0xg 0b11 -0b11 1_000 _1 1e3 12345e7 1E-2 1.0 1. .5
-._5 1.5.2 1e999 99999999999999999999 0644 500m 1Gi - + . nan inf ١٢
-""".split()
+2024-01-02T03:04:05Z 1:30 0 -0 +1 010 08 0o17 0O17 0x1F 0X1f 0xg 0b11 -0b11 1_000 _1 1e3 12345e7 1E-2 1.0 1.
+.5 ._5 1.5.2 1e999 99999999999999999999 0644 500m 1Gi - + . nan inf ١٢
+"""
+WORDS = BARE.split()
 HEAD = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}\n"
 
 

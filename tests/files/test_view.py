@@ -78,3 +78,9 @@ def test_a_disabled_kind_is_not_read(view_of):
 def test_a_policy_in_a_mistyped_group_gives_a_warning(view_of):
     (warning,) = view_of(PROFILE | {"apiVersion": "cci.io/v1"}).warnings
     assert "did you mean apiVersion scheduling.cci.io/v2?" in warning
+
+
+def test_a_built_in_kind_in_an_outdated_group_is_read_with_a_warning(view_of):
+    view = view_of(DEPLOYMENT | {"apiVersion": "extensions/v1beta1"})
+    assert chain(view, "apps/v1", "Deployment", "my-web").missing is None
+    assert "read as apiVersion apps/v1" in view.warnings[0]
