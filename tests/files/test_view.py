@@ -84,3 +84,11 @@ def test_a_built_in_kind_in_an_outdated_group_is_read_with_a_warning(view_of):
     view = view_of(DEPLOYMENT | {"apiVersion": "extensions/v1beta1"})
     assert chain(view, "apps/v1", "Deployment", "my-web").missing is None
     assert "read as apiVersion apps/v1" in view.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "warnings"), [("deployment", 1), ("Deployement", 1), ("DeploymentConfig", 0), ("Service", 0)]
+)
+def test_a_kind_that_looks_mistyped_gives_a_warning(view_of, kind, warnings):
+    found = view_of(DEPLOYMENT | {"kind": kind}).warnings
+    assert [warning.partition("; ")[2] for warning in found] == ["did you mean kind Deployment?"] * warnings

@@ -14,9 +14,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["webhook"]):
+    from webhook.admission import mutate, validate
     from webhook.admission.review import MalformedReviewError, decode_review, encode_review
     from webhook.dryrun.preview import creation_request, pod_list, preview
-    from webhook.dryrun.review import answer
+    from webhook.dryrun.review import review
     from webhook.files import FileView, load
     from webhook.files.documents import documents_in
     from webhook.files.source import Source
@@ -62,8 +63,12 @@ def text_of(data):
 def reviews(data):
     with suppress(MalformedReviewError):
         request = decode_review(data)
-        response = json.loads(encode_review(request, answer(request, VIEW, SETTINGS).verdict))
-        assert response["response"]["uid"] == request.uid
+        for decide in (mutate, validate):
+            response = json.loads(encode_review(request, decide(request, VIEW, SETTINGS)))
+            assert response["response"]["uid"] == request.uid
+    with suppress(InvalidError):  # as the command does, which also applies the patch
+        for value in Source("in", data).values:
+            review(value, VIEW, SETTINGS)
 
 
 def files(data):

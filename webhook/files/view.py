@@ -1,7 +1,10 @@
 """The cluster that would exist if the manifests were applied to an empty one."""
 
 import dataclasses
+import difflib
+import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -70,7 +73,7 @@ class FileView:
             return document
         right = resource.api_version
         self.warnings.append(
-            f"{document.locate('apiVersion')}: {document} is read as apiVersion {right}, which a cluster needs"
+            f"{document.locate('apiVersion')}: {document} is read as apiVersion {right}; write that"
         )
         return dataclasses.replace(
             document, api_version=right, manifest=document.manifest | {"apiVersion": right}
@@ -92,20 +95,25 @@ class FileView:
         elif document.is_a(NAMESPACES):
             self._remember(document, _metadata_of(document))
         else:
+            if meant := _known_kind_like(document.kind):
+                self._pass_over(document, "kind", meant)
             with suppress(InvalidError):  # any kind may own pods, but it is not ours to judge
                 self._remember(document, _metadata_of(document))
 
     def _add_rule(self, document: Document) -> None:
         kind = kind_of(document.api_version, document.kind)
         if kind is None:
-            ours = KINDS[document.kind].resource.api_version
-            where = document.locate("apiVersion")
-            self.warnings.append(f"{where}: {document} is passed over; did you mean apiVersion {ours}?")
+            self._pass_over(document, "apiVersion", KINDS[document.kind].resource.api_version)
         elif kind in self._kinds:
             if not _metadata_of(document).name:
                 raise InvalidError("metadata.name", "is missing")
             if error := store(self.catalog, kind, _with_namespace(document)):
                 raise error
+
+    def _pass_over(self, document: Document, field: str, meant: str) -> None:
+        self.warnings.append(
+            f"{document.locate(field)}: {document} is passed over; did you mean {field} {meant}?"
+        )
 
     def _remember(self, document: Document, metadata: ObjectMeta) -> None:
         self._metadata[_identity(document)] = replace(metadata, namespace=document.namespace)
@@ -128,6 +136,13 @@ def _replica_set(namespace: str, reference: OwnerReference, pod: ObjectMeta) -> 
         return None
     deployment = OwnerReference("apps/v1", "Deployment", name, controller=True)
     return ObjectMeta(reference.name, namespace=namespace, uid=reference.uid, owner_references=(deployment,))
+
+
+@functools.lru_cache(maxsize=256)
+def _known_kind_like(kind: str) -> str | None:
+    known = {name.lower(): name for name in (PODS.kind, NODES.kind, NAMESPACES.kind, *WORKLOAD_KINDS, *KINDS)}
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), known, 1, cutoff=0.85)
+    return known[close[0]] if close and known[close[0]] != kind else None
 
 
 def _identity(document: Document) -> _Identity:

@@ -12,13 +12,16 @@ Json = dict[str, Any]
 
 _STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
 _ANY_KEY = "[...]"
+_TOO_DEEP = "the object is nested too deeply"
 _QUOTE_IT = "; put it in quotes, because YAML reads a bare off, on, yes, no or number as another type"
 
 
 def convert(value: object, shape: type[T]) -> T:
-    cleaned = _without_nulls(value)
     try:
+        cleaned = _without_nulls(value)
         return msgspec.convert(cleaned, shape)
+    except RecursionError:
+        raise InvalidError("", _TOO_DEEP) from None
     except msgspec.ValidationError as error:
         raise _located(str(error), cleaned) from None
 
@@ -26,8 +29,17 @@ def convert(value: object, shape: type[T]) -> T:
 def decode(body: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
-    except msgspec.ValidationError:
-        return convert(msgspec.json.decode(body), shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return convert(_plain(body), shape)
+
+
+def _plain(body: bytes | msgspec.Raw) -> object:
+    try:
+        return msgspec.json.decode(body)
+    except RecursionError:
+        raise InvalidError("", _TOO_DEEP) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InvalidError("", f"the object is not valid JSON: {error}") from None
 
 
 def _without_nulls(value: object) -> object:
