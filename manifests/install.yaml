@@ -1946,7 +1946,12 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     matchConditions:
       - name: not-the-daemonset-controller
-        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   - name: hybrid-fence.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1963,7 +1968,12 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     matchConditions:
       - name: not-the-daemonset-controller
-        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   - name: burst-fence.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1980,7 +1990,12 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     matchConditions:
       - name: not-the-daemonset-controller
-        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   - name: bursting-fence.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1997,7 +2012,12 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     matchConditions:
       - name: not-the-daemonset-controller
-        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   - name: workloads.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -70,8 +70,8 @@ def labels(changes):
 
 
 def namespace(plane, name, labels):
-    plane.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
-    plane.api.within(name).create(
+    plane.api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+    plane.api.within(name).apply(
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}
     )
     return plane.api.within(name)
@@ -117,12 +117,29 @@ def test_only_a_fenced_namespace_fails_closed(plane, key, value, webhook):
     assert creating(namespace(plane, f"{webhook}-{value}".lower(), {key: value}), pod()) == webhook
 
 
-def test_the_daemonset_controller_passes_a_fence_in_an_outage(plane):
+@pytest.mark.parametrize(
+    ("user", "owner", "status"),
+    [
+        ("system:serviceaccount:kube-system:daemon-set-controller", "DaemonSet", 0),
+        ("system:kube-controller-manager", "DaemonSet", 0),
+        ("system:kube-controller-manager", "ReplicaSet", 1),
+        ("ann", "DaemonSet", 1),
+    ],
+)
+def test_only_the_daemonset_controller_passes_a_fence_in_an_outage(plane, user, owner, status):
     namespace(plane, "agents", {names.POOL_LABEL: "np-1"})
-    create = "create", "--dry-run=server", "--namespace=agents", "--as-group=system:masters", "-f-"
-    for account, status in ("daemon-set-controller", 0), ("replicaset-controller", 1):
-        user = f"--as=system:serviceaccount:kube-system:{account}"
-        assert plane.kubectl(*create, user, stdin=json.dumps(pod()), check=False).returncode == status
+    owned = pod()
+    reference = {"apiVersion": "apps/v1", "kind": owner, "name": "a", "uid": "a", "controller": True}
+    owned["metadata"]["ownerReferences"] = [reference]
+    create = (
+        "create",
+        "--dry-run=server",
+        "--namespace=agents",
+        f"--as={user}",
+        "--as-group=system:masters",
+        "-f-",
+    )
+    assert plane.kubectl(*create, stdin=json.dumps(owned), check=False).returncode == status
 
 
 GUARDED = [

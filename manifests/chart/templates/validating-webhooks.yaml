@@ -16,7 +16,12 @@ webhooks:
     {{- include "podplacer.onCreate" "pods" | nindent 4 }}
     matchConditions:
       - name: not-the-daemonset-controller
-        expression: request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller'
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   {{- end }}
   {{- include "podplacer.webhook" (merge (dict "name" "workloads" "onFailure" "Ignore") $webhook) | nindent 2 }}
     rules:

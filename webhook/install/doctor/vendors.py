@@ -36,7 +36,7 @@ def check_crds(patient: Patient) -> Iterator[Finding]:
             yield Finding(
                 "vendor-crd",
                 f"podplacer did not create the CRD {name}, so its maker may use it too",
-                f"run podplacer with --disable {resource.kind}; or, if that add-on is gone, hand the CRD over "
+                f"run podplacer with --disable {resource.kind}; or, if that add-on is gone, hand it over "
                 f"with `kubectl label --overwrite crd {name} {'='.join(names.OWNED_LABEL)}`",
             )
 

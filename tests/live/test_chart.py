@@ -1,0 +1,235 @@
+"""The chart and install.yaml, from install to removal. Each test has a cluster of its own."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sandbox import chart
+from sandbox.api import ApiError
+from sandbox.control_plane import ControlPlane
+from sandbox.deployed import Deployed
+from sandbox.errors import SandboxError
+from sandbox.kubelet import Kubelet
+from sandbox.objects import custom, deployment, local_nodes, pod, spread, virtual_node, wait_for_spread
+from sandbox.waiting import wait_until
+from webhook.model import names
+
+APPLY = "apply", "--server-side", "--field-manager=podplacer", "-f"
+PROFILES = "scheduleprofiles.scheduling.cci.io"
+POOLS = "placementpools.podplacer.io"
+CAPPED = {
+    "selector": {"matchLabels": {"app": "web"}},
+    "tiers": [{"pool": "local", "max": 2}, {"pool": "burst", "max": 1}],
+}
+OPEN_SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+VENDORS_CRD = custom(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    PROFILES,
+    {
+        "group": "scheduling.cci.io",
+        "scope": "Namespaced",
+        "names": {"kind": "ScheduleProfile", "plural": "scheduleprofiles"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": OPEN_SCHEMA}],
+    },
+)
+
+
+@pytest.fixture
+def install():
+    with ControlPlane(qps=500) as plane, Kubelet(plane.api), Deployed(plane) as install:
+        for node in (*local_nodes(2), virtual_node()):
+            plane.api.create(node)
+        yield install
+
+
+@pytest.fixture
+def idle_install():
+    """A cluster in which nothing makes or binds pods."""
+    with ControlPlane(scheduler=False, controller_manager=False) as plane, Deployed(plane) as install:
+        yield install
+
+
+def start(install):
+    server, controller = install.server().launch(), install.controller().launch()
+    install.wait_until_called(server.wait_ready())
+    controller.wait_for(lambda: controller.ready() and controller.metric("podplacer_leader"))
+    return server, controller
+
+
+def place_capped_pods(api):
+    api.create(custom("podplacer.io/v1alpha1", "PlacementPolicy", "web", CAPPED))
+    wait_until(lambda: api.create(pod(), dry_run=True)["spec"].get("schedulingGates"))
+    api.create(deployment("web", 5))
+    wait_for_spread(api, {"local": 2, "virtual": 1, "gated": 2})
+
+
+def webhooks(api):
+    kinds = "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"
+    return [webhook for kind in kinds for each in api.list(kind) for webhook in each["webhooks"]]
+
+
+def bundles(api):
+    return {webhook["clientConfig"].get("caBundle") for webhook in webhooks(api)}
+
+
+def crd(install, name):
+    found = install.api.get("CustomResourceDefinition", name)
+    return found["spec"], found["metadata"].get("labels")
+
+
+def restrict(api):
+    api.patch(
+        "Namespace",
+        names.NAMESPACE,
+        {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}},
+    )
+
+
+def test_our_pods_start_on_real_nodes_while_every_other_pod_is_refused(install):
+    api = install.plane.api
+    api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": names.NAMESPACE}})
+    restrict(api)
+    api.create(virtual_node("virtual-2", taints=[]))
+    install.helm_install({"otherPods": {"failurePolicy": "Fail"}, "tolerations": [{"operator": "Exists"}]})
+    wait_until(
+        lambda: (
+            "failed calling webhook"
+            in install.plane.kubectl("run", "a", "--image=a", "--dry-run=server", check=False).stderr
+        )
+    )
+
+    install.api.delete_all("Pod")
+    wait_for_spread(install.api, {"local": 4})
+    pods = install.api.list("Pod")
+    assert len({(each["spec"]["serviceAccountName"], each["spec"]["nodeName"]) for each in pods}) == 4
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        install.api.create(pod())
+
+
+def test_a_helm_release_places_pods_survives_an_upgrade_and_leaves_cleanly(install):
+    api = install.plane.api
+    install.helm_install({})
+    restrict(api)
+    server, controller = start(install)
+    place_capped_pods(api)
+    doctor = install.run("doctor")
+    assert (doctor.returncode, doctor.stdout) == (0, "No findings.\n")
+
+    exported = server.metrics() + controller.metrics()
+    alerted = set(re.findall(r"podplacer_\w+", (chart.CHART / "alerts.yaml").read_text()))
+    assert alerted <= set(re.findall(r"(?m)^podplacer_\w+", exported))
+
+    server.kill()
+    controller.kill()
+    before = bundles(api), install.api.get("Secret", "podplacer-tls")["data"]
+    install.helm_install({"timeoutSeconds": {"failOpen": 2}})
+    assert (bundles(api), install.api.get("Secret", "podplacer-tls")["data"]) == before
+
+    with ThreadPoolExecutor() as pool:
+        removal = pool.submit(install.helm, "uninstall", "podplacer", "--timeout=3m")
+        play_the_hook(install)
+        removal.result()
+    assert not webhooks(api)
+    assert sum(wait_until(lambda: spread(api).keys() <= {"local", "virtual"} and spread(api)).values()) == 5
+    assert api.get("PlacementPolicy", "web")["spec"] == CAPPED
+    assert not api.list("ClusterRole", "=".join(names.OWNED_LABEL))
+
+
+def play_the_hook(install):
+    running = "job-name=podplacer-uninstall", "status.phase=Running"
+    hook = wait_until(lambda: install.api.list("Pod", *running))[0]
+    arguments, user = install.command_of("Job", "podplacer-uninstall", {})
+    result = install.run(*arguments, user=user)
+    install.api.patch(
+        "Pod", hook["metadata"]["name"], {"status": {"phase": "Succeeded"}}, subresource="status"
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_plain_install_places_pods_and_can_be_applied_again(install):
+    api = install.plane.api
+    assert not install.plane.kubectl(*APPLY, chart.INSTALL).stderr
+    wait_for_spread(install.api, {"local": 4})
+    start(install)
+    place_capped_pods(api)
+    filled = bundles(api)
+    assert None not in filled
+
+    install.plane.kubectl(*APPLY, chart.INSTALL)
+    assert bundles(api) == filled
+    install.plane.kubectl(*APPLY, "-", stdin=chart.render({"disable": ["burst-label"]}, "--no-hooks"))
+    assert "burst-to-cci" not in str(webhooks(api))
+    assert install.run("doctor").returncode == 0
+
+
+def test_helm_upgrades_and_keeps_our_crds_and_never_touches_a_vendors(idle_install):
+    install = idle_install
+    install.api.create(VENDORS_CRD)
+    vendors = crd(install, PROFILES)
+    install.helm_install({})
+    ours = crd(install, POOLS)
+
+    install.api.patch("CustomResourceDefinition", POOLS, {"spec": {"names": {"shortNames": ["old"]}}})
+    install.helm_install({})
+    assert crd(install, POOLS) == ours
+
+    install.helm_install({"disable": ["PlacementPool"]})
+    install.helm("uninstall", "podplacer", "--no-hooks")
+    install.helm_install({})
+    assert (crd(install, PROFILES), crd(install, POOLS)) == (vendors, ours)
+
+    key, value = names.OWNED_LABEL
+    install.api.patch("CustomResourceDefinition", PROFILES, {"metadata": {"labels": {key: value}}})
+    with pytest.raises(SandboxError, match="ownership"):
+        install.helm_install({})
+    install.helm_install({}, "--take-ownership")
+    assert [version["name"] for version in crd(install, PROFILES)[0]["versions"]] == ["v1", "v2"]
+
+
+@pytest.mark.parametrize("vendors_way", [["apply"], ["apply", "--server-side"], ["create"]])
+def test_the_plain_install_stops_at_a_vendors_crd_and_applies_the_rest(idle_install, vendors_way):
+    install = idle_install
+    install.plane.kubectl(*vendors_way, "-f-", stdin=json.dumps(VENDORS_CRD))
+    vendors = crd(install, PROFILES)
+    assert "conflict" in install.plane.kubectl(*APPLY, chart.INSTALL, check=False).stderr
+    assert crd(install, PROFILES) == vendors
+    assert webhooks(install.api)
+
+
+def test_register_leaves_a_vendors_crd_alone_and_upgrades_ours(idle_install):
+    install = idle_install
+    install.api.create(VENDORS_CRD)
+    vendors = crd(install, PROFILES)
+    install.register()
+    ours = crd(install, POOLS)
+    install.api.patch("CustomResourceDefinition", POOLS, {"spec": {"names": {"shortNames": ["old"]}}})
+
+    again = install.run(
+        "register", "--url", f"{install.url}/", "--cert-dir", install.cert_dir, "--disable=burst-label"
+    )
+    assert f"{PROFILES} left alone" in again.stdout
+    assert (crd(install, PROFILES), crd(install, POOLS)) == (vendors, ours)
+    assert {each["clientConfig"]["url"] for each in webhooks(install.api)} == {
+        f"{install.url}/mutate",
+        f"{install.url}/validate",
+    }
+    assert "burst-to-cci" not in str(webhooks(install.api))
+
+
+def test_doctor_reads_the_charts_settings_and_register_does_not_take_over(idle_install):
+    install = idle_install
+    before = install.run("doctor")
+    assert (before.returncode, "not installed" in before.stderr) == (0, True)
+
+    install.api.create(VENDORS_CRD)
+    assert install.run("doctor").stdout.startswith("vendor-crd: ")
+    install.helm_install({"ordering": "soft", "mode": "audit", "disable": ["ScheduleProfile"]})
+    assert install.run("doctor").stdout.startswith("server-down: ")
+    install.wait_until_called(install.server().start())
+    assert install.run("doctor").stdout == "No findings.\n"
+
+    with pytest.raises(SandboxError, match="already runs inside this cluster"):
+        install.register()
