@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import flask
+from gunicorn.http.errors import ParseException
 from prometheus_client import CONTENT_TYPE_LATEST
 from werkzeug import exceptions
 
@@ -33,6 +34,7 @@ _JSON, _TEXT = "application/json", "text/plain; charset=utf-8"
 _FILLING = "the cache of the cluster is not full yet"
 # Less than the shortest timeout of our webhooks.
 _WAIT_FOR_CACHE = 2.0
+_MAX_LOGGED = 320
 _OUTCOMES = {500: "error", 503: "unready"}
 
 
@@ -120,7 +122,7 @@ def _body(environ: dict[str, Any]) -> bytes:
     if int(environ.get("CONTENT_LENGTH") or 0) <= MAX_REVIEW_BYTES:
         try:
             body: bytes = environ["wsgi.input"].read(MAX_REVIEW_BYTES + 1)
-        except OSError:
+        except (OSError, ParseException):
             raise exceptions.BadRequest("the body broke off, or its chunks are malformed") from None
         if len(body) <= MAX_REVIEW_BYTES:
             return body
@@ -133,4 +135,5 @@ def _text(line: str, status: int = 200) -> flask.Response:
 
 def _fields(request: Request) -> dict[str, str]:
     name = f"{request.namespace or ''}/{request.name or ''}"
-    return {"uid": request.uid, "kind": request.kind.kind, "object": name}
+    fields = {"uid": request.uid, "kind": request.kind.kind, "object": name}
+    return {key: text[:_MAX_LOGGED] for key, text in fields.items()}

@@ -83,7 +83,8 @@ class Keeper:
 
     def _pause(self) -> float:
         assert self._ring
-        left = self._ring.leaf.certificate.not_valid_after_utc - datetime.now(UTC)
+        certificates = self._ring.leaf.certificate, *self._ring.retired
+        left = min(each.not_valid_after_utc for each in certificates) - datetime.now(UTC)
         return min(max(left.total_seconds() / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
     def _reconcile(self) -> None:

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 import gevent
 from gevent.pool import Pool
 from gevent.server import StreamServer
+from gunicorn.http.errors import ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
 from webhook.server.tls import ServingCertificate
@@ -65,7 +67,10 @@ class Worker(GeventWorker):  # type: ignore[misc]
     def run(self) -> None:
         (listener,) = self.sockets
         connections = Pool(self.worker_connections)
-        server = StreamServer(listener, partial(self._connected, listener), spawn=connections)
+        # gunicorn asks for the listener's name after each handshake, and by then we may have closed it.
+        name = listener.getsockname()
+        stand_in = SimpleNamespace(getsockname=lambda: name)
+        server = StreamServer(listener, partial(self._connected, stand_in), spawn=connections)
         if self.cfg.workers > 1:
             server.max_accept = 1
         self._tick_while(lambda: self.alive and self.has_cover and self.stage == Stage.STARTING)
@@ -124,6 +129,6 @@ def _discard(body: Any) -> bool:
     try:
         while not body.failed and body.read(_DISCARD_STEP):
             gevent.sleep(0.001)
-    except OSError:
+    except (OSError, ParseException):
         return False
     return not body.failed
