@@ -1,7 +1,9 @@
 """An install by Helm or kubectl. No container runs here, so its Deployments are played by processes."""
 
+import base64
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Self
 
 import yaml
@@ -41,10 +43,10 @@ class Deployed(Podplacer):
         self.helm(*arguments, *flags, stdin=yaml.safe_dump(values))
 
     def server(self, *flags: str) -> Daemon:
-        """Nothing maps ports here, so it binds the Service's own address. A folder plays its emptyDir."""
+        """Nothing maps ports here, so it binds the Service's own address."""
         service = self.api.get("Service", names.SERVICE)["spec"]
         address = f"{service['clusterIP']}:{service['ports'][0]['port']}"
-        own = {"--bind": address, "--cert-dir": tempfile.mkdtemp(dir=self.plane.folder)}
+        own = {"--bind": address, "--cert-dir": str(self._certificate_volume())}
         arguments, user = self.command_of("Deployment", "podplacer-server", own)
         return self.daemon([*arguments, *flags], user, f"https://{address}")
 
@@ -61,3 +63,12 @@ class Deployed(Podplacer):
             for argument in pod["containers"][0]["args"]
         ]
         return arguments, f"{names.NAMESPACE}/{pod['serviceAccountName']}"
+
+    def _certificate_volume(self) -> Path:
+        """A folder that plays the server's emptyDir, or the Secret that it mounts."""
+        folder = Path(tempfile.mkdtemp(dir=self.plane.folder))
+        volume = self.api.get("Deployment", "podplacer-server")["spec"]["template"]["spec"]["volumes"][0]
+        if "secret" in volume:
+            for name, content in self.api.get("Secret", volume["secret"]["secretName"])["data"].items():
+                (folder / name).write_bytes(base64.b64decode(content))
+        return folder

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,6 +17,7 @@ from sandbox.kubelet import Kubelet
 from sandbox.objects import custom, deployment, local_nodes, pod, spread, virtual_node, wait_for_spread
 from sandbox.waiting import wait_until
 from webhook.model import names
+from webhook.pki.certificates import LEAF_LIFE, new_authority, new_leaf, pem
 
 APPLY = "apply", "--server-side", "--field-manager=podplacer", "-f"
 PROFILES = "scheduleprofiles.scheduling.cci.io"
@@ -149,7 +152,7 @@ def play_the_hook(install):
     assert result.returncode == 0, result.stderr
 
 
-def test_the_plain_install_places_pods_and_can_be_applied_again(install):
+def test_the_plain_install_places_pods_can_be_applied_again_and_leaves_cleanly(install):
     api = install.plane.api
     assert not install.plane.kubectl(*APPLY, chart.INSTALL).stderr
     wait_for_spread(install.api, {"local": 4})
@@ -163,6 +166,14 @@ def test_the_plain_install_places_pods_and_can_be_applied_again(install):
     install.plane.kubectl(*APPLY, "-", stdin=chart.render({"disable": ["burst-label"]}, "--no-hooks"))
     assert "burst-to-cci" not in str(webhooks(api))
     assert install.run("doctor").returncode == 0
+
+    advice = install.run("uninstall", "--yes").stderr
+    for command in re.findall(r"(?m)^  kubectl (.*)$", advice):
+        install.plane.kubectl(*shlex.split(command))
+    shipped = chart.objects_in(chart.INSTALL.read_text())
+    left = {each["kind"] for each in shipped if install.api.find(each["kind"], each["metadata"]["name"])}
+    assert left == {"CustomResourceDefinition"}
+    assert "gated" not in spread(api)
 
 
 def test_helm_upgrades_and_keeps_our_crds_and_never_touches_a_vendors(idle_install):
@@ -233,3 +244,37 @@ def test_doctor_reads_the_charts_settings_and_register_does_not_take_over(idle_i
 
     with pytest.raises(SandboxError, match="already runs inside this cluster"):
         install.register()
+
+
+def test_a_users_own_certificate_is_served_and_its_end_is_found(idle_install, tmp_path):
+    install = idle_install
+    issued = datetime.now(UTC) - LEAF_LIFE + timedelta(days=20)
+    authority = new_authority(issued)
+    leaf = new_leaf(authority, [f"{names.SERVICE}.{names.NAMESPACE}.svc"], issued)
+    files = {"ca.crt": pem(authority.certificate), "tls.crt": pem(leaf.certificate), "tls.key": leaf.key_pem}
+    (tmp_path / "ca.crt").write_bytes(files["ca.crt"])
+    values = {"ordering": "soft", "certificates": {"mode": "secret", "secretName": "mine"}}
+    install.helm_install(values, f"--set-file=certificates.caBundle={tmp_path / 'ca.crt'}")
+    data = {name: content.decode() for name, content in files.items()}
+    install.api.create(
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "mine"}, "stringData": data}
+    )
+
+    install.wait_until_called(install.server().start())
+    assert re.findall(r"(?m)^[a-z-]+(?=: )", install.run("doctor").stdout) == ["certificate-expiring"]
+
+
+def test_an_audit_install_changes_nothing_until_it_is_upgraded_to_enforce(idle_install):
+    install, api = idle_install, idle_install.plane.api
+    bursting = pod(labels={names.BURST_LABELS[0]: "enforce"})
+    install.helm_install({"mode": "audit", "ordering": "soft"})
+    with install.server() as server:
+        install.wait_until_called(server)
+        audited = api.create(bursting, dry_run=True)
+    assert (audited["spec"].get("nodeSelector"), bool(audited.warnings)) == (None, True)
+    assert api.create(bursting, dry_run=True).warnings == []
+
+    install.helm_install({}, "--reset-then-reuse-values", "--set=mode=enforce")
+    install.wait_until_called(install.server().start())
+    assert api.create(bursting, dry_run=True)["spec"]["nodeSelector"] == {"type": "virtual-kubelet"}
+    assert not install.api.find("Deployment", "podplacer-controller")

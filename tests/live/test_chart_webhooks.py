@@ -25,7 +25,8 @@ OTHER_TAINT = {"key": "other", "effect": "NoSchedule"}
 @pytest.fixture(scope="module")
 def plane():
     with ControlPlane(scheduler=False, controller_manager=False) as plane, Deployed(plane) as install:
-        install.helm_install({"guard": {"users": [ODD_NAME], "groups": [ODD_NAME]}})
+        owners = [{"apiGroup": "argoproj.io", "resources": ["rollouts"]}]
+        install.helm_install({"guard": {"users": [ODD_NAME], "groups": [ODD_NAME]}, "ownerKinds": owners})
         plane.api.create(hybrid_node("hybrid", taints=[HYBRID_TAINT, OTHER_TAINT], labels={"team": "a"}))
         plane.api.create(hybrid_node("untainted", taints=[]))
         plane.api.create(node("plain", labels={names.POOL_ID_LABEL: "np-1"}, taints=[HYBRID_TAINT]))
@@ -217,3 +218,11 @@ def test_exempt_users_and_groups_are_matched_as_plain_text(plane, user, group, s
 def test_neither_account_has_rights_beyond_its_work(plane, account, wish):
     answer = plane.kubectl("auth", "can-i", *wish.split(), user=f"{names.NAMESPACE}/{account}", check=False)
     assert answer.stdout.strip() == "no"
+
+
+@pytest.mark.parametrize("account", [names.SERVER_ACCOUNT, names.CONTROLLER_ACCOUNT])
+def test_only_the_owner_kinds_in_the_values_may_be_read(plane, account):
+    api = plane.api_as(f"{names.NAMESPACE}/{account}")
+    assert api.find("argoproj.io/v1alpha1/Rollout", "absent") is None
+    with pytest.raises(ApiError, match="forbidden"):
+        api.find("argoproj.io/v1alpha1/Workflow", "absent")
