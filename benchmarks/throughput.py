@@ -1,0 +1,27 @@
+"""Reviews a second from one worker with a real cluster in its cache, beside kopf and an empty app."""
+
+from collections.abc import Iterator
+
+from benchmarks import peers, shop
+from benchmarks.harness import Effort, Row, at_least, ratios, versus
+from benchmarks.load import Endpoint, reviews_a_second
+from sandbox.control_plane import ControlPlane
+from sandbox.product import Podplacer
+
+
+def run(effort: Effort) -> Iterator[Row]:
+    with ControlPlane(scheduler=False, controller_manager=False) as plane, Podplacer(plane) as podplacer:
+        api = shop.open_namespace(plane.api, shop.NAMESPACE)
+        for manifest in (*shop.nodes(), shop.profile()):
+            api.create(manifest)
+        pod = shop.create_workload(api)
+        podplacer.server().start()
+        ours = Endpoint(f"{podplacer.url}/mutate", podplacer.cert_dir)
+        answer = ours.ask(shop.review(pod))
+        with peers.kopf(podplacer, pod, answer) as kopf, peers.empty_app(podplacer, pod, answer) as empty:
+            rates = reviews_a_second({"ours": ours, "kopf": kopf, "empty": empty}, shop.review(pod), effort)
+    for peer, name, target in (("kopf", "kopf", 3), ("empty", "an empty Flask app", 0.85)):
+        pair = rates["ours"], rates[peer]
+        yield Row(
+            f"Reviews a second, against {name}", ratios(*pair), at_least(target), "x", versus(*pair, "/s")
+        )
