@@ -142,8 +142,6 @@ def test_the_model_agrees_with_the_scheduler_on_whether_a_pod_fits_a_node(bare_a
             decided_by[objection.kind if objection else "fits"] += 1
             if modelled != {real} or (objection is None) != (real == case.target):
                 disagreements.append(f"seed {case.seed}: scheduler {real}, model {modelled}, {objection}")
-    print(
-        f"Kubernetes 1.{minor}: {len(disagreements)} disagreements in {decided_by.total()} cases; {dict(decided_by)}"
-    )
+    print(f"1.{minor}: {len(disagreements)} disagreements in {decided_by.total()} cases: {decided_by}")
     assert not disagreements, "\n".join(disagreements)
     assert decided_by.keys() == {"fits", *get_args(Filter)} - {"node"}

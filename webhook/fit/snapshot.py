@@ -76,6 +76,11 @@ class Snapshot:
         found = self.accepting(needs_of(pod), pod.metadata, 1)
         return found[0].name if found else None
 
+    def question(self, pod: Pod) -> Hashable:
+        """Equal for pods that get the same answers, for as long as the snapshot does not change."""
+        needs = needs_of(pod)
+        return needs, self._rules(needs, pod.metadata)
+
     def accepting(self, needs: Needs, pod: ObjectMeta, limit: int) -> list[Host]:
         rules = self._rules(needs, pod)
         search = self._searches.get((needs, rules))

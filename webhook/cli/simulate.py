@@ -1,0 +1,145 @@
+"""`podplacer simulate`."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from webhook.cli.options import context_option, files_option, settings_options
+from webhook.cli.output import DENIED, console, note, print_json, safe, say
+from webhook.model.settings import Settings
+
+if TYPE_CHECKING:
+    from webhook.dryrun.simulation.fullness import Fullness
+    from webhook.dryrun.simulation.outcome import Landing, Outcome
+    from webhook.dryrun.simulation.overlay import Live
+
+_BAR_WIDTH = 20
+_NODES_NAMED = 3
+_REASONS_SHOWN = 12
+_UNFOLDED = 1000  # columns: in a pipe, a row stays on one line
+_LONG_RUN = 2000  # pods
+
+
+@click.command("simulate")
+@files_option(required=True)
+@click.option("--cluster", is_flag=True, help="Start from the live nodes, pods and policies. Only reads.")
+@click.option("-o", "--output", type=click.Choice(["json"]), help="Print each pod's node, tier and reasons.")
+@context_option()
+@settings_options
+def command(
+    files: tuple[str, ...], cluster: bool, output: str | None, context: str | None, settings: Settings
+) -> None:
+    """Show where every replica would land, on the Nodes in the files or the live ones.
+
+    Whether a pod fits, and its tier, follow the rules of the scheduler and the controller. The node is an
+    estimate. Exits 1 if any pod would be denied, left waiting or preempted.
+    """
+    from webhook.dryrun.simulation import set_scene, simulate
+    from webhook.files import load
+
+    view = load(files, settings)
+    scene = set_scene(view.documents, view, _read_cluster(context, settings) if cluster else None)
+    with _progress(scene.size) as advance:
+        outcome = simulate(scene, settings, time.time(), advance)
+    for warning in (*view.warnings, *outcome.warnings):
+        note(f"warning: {warning}")
+    if output:
+        print_json(outcome.as_json())
+    else:
+        _print(outcome)
+    if outcome.homeless:
+        sys.exit(DENIED)
+
+
+def _read_cluster(context: str | None, settings: Settings) -> "Live":
+    from webhook.cli.live import documents_of, pods_of
+    from webhook.cluster.client import Client
+    from webhook.cluster.view import ClusterView
+    from webhook.dryrun.simulation.defaults import LIMIT_RANGES, PRIORITY_CLASSES, RUNTIME_CLASSES
+    from webhook.dryrun.simulation.overlay import Live
+
+    client = Client.connect(context)
+    documents = documents_of(client, (LIMIT_RANGES, PRIORITY_CLASSES, RUNTIME_CLASSES))
+    return Live(ClusterView.snapshot(client, settings), pods_of(client), documents)
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    if total < _LONG_RUN or not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True) as progress:
+        task = progress.add_task(f"Placing {total:,} pods", total=total)
+        yield lambda pods: progress.advance(task, pods)
+
+
+def _print(outcome: "Outcome") -> None:
+    if not outcome.pods:
+        say("No pods come of these files.")
+        return
+    workloads: dict[str, list[Landing]] = {}
+    for pod in outcome.pods:
+        workloads.setdefault(f"{pod.kind} {pod.namespace}/{pod.workload}", []).append(pod)
+    _print_table(("WORKLOAD", "TIER", "PODS", "NODES (ESTIMATE)"), list(_tier_rows(workloads)))
+    _print_table(("POOL", "NODES", "PODS", "REQUESTED"), [_pool_row(pool) for pool in outcome.pools])
+    for workload, pods in workloads.items():
+        _print_reasons(workload, pods)
+    total = len(outcome.pods)
+    say(f"{total - outcome.homeless:,} of {total:,} pods have a node.", bold=True)
+
+
+def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich.table import Column, Table
+
+    columns = (
+        Column(each, justify="right" if each in ("PODS", "NODES") else "left", overflow="fold")
+        for each in headings
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(safe, row))
+    screen = console()
+    if not screen.is_terminal:
+        screen.width = _UNFOLDED
+    screen.print(table)
+    say()
+
+
+def _tier_rows(workloads: dict[str, list["Landing"]]) -> Iterator[tuple[str, ...]]:
+    for workload, pods in workloads.items():
+        by_tier: dict[str, list[str]] = {}
+        for pod in sorted(pods, key=lambda pod: pod.node is None):
+            by_tier.setdefault((pod.tier or "-") if pod.node else "no node", []).append(pod.node or "")
+        for index, (tier, nodes) in enumerate(by_tier.items()):
+            yield "" if index else workload, tier, f"{len(nodes):,}", _some_of(sorted(set(nodes)))
+
+
+def _some_of(nodes: Sequence[str]) -> str:
+    return ", ".join(nodes) if len(nodes) <= _NODES_NAMED else f"{nodes[0]} and {len(nodes) - 1:,} more"
+
+
+def _pool_row(pool: "Fullness") -> tuple[str, ...]:
+    filled = round(min(pool.share, 1) * _BAR_WIDTH)
+    full, empty = "#." if console().options.ascii_only else "█░"
+    bar = (full * filled).ljust(_BAR_WIDTH, empty)
+    return pool.pool, f"{pool.nodes:,}", f"{pool.pods:,}", f"{bar} {pool.share:4.0%} {pool.scarcest}"
+
+
+def _print_reasons(workload: str, pods: Sequence["Landing"]) -> None:
+    for placed, verb, color in (False, "without a node", "red"), (True, "placed", None):
+        chosen = [pod for pod in pods if bool(pod.node) == placed and pod.reasons]
+        reasons = list(Counter(reason for pod in chosen for reason in pod.reasons))
+        if reasons:
+            say(f"{workload}: {len(chosen):,} {verb}", color=color, bold=True)
+            for reason in reasons[:_REASONS_SHOWN]:
+                say(f"  {reason}")
+            if len(reasons) > _REASONS_SHOWN:
+                say(f"  and {len(reasons) - _REASONS_SHOWN:,} more; -o json has them all")
+            say()

@@ -1,0 +1,49 @@
+"""How full each pool is once the pods have landed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from webhook.fit import Snapshot
+from webhook.fit.host import Host
+from webhook.model.nodeset import ANYWHERE
+from webhook.model.plan import Plan
+from webhook.model.pools import Pools
+
+
+@dataclass(frozen=True, slots=True)
+class Fullness:
+    pool: str
+    nodes: int
+    pods: int
+    scarcest: str  # the resource of which the largest share is requested
+    share: float
+
+
+def fullness(snapshot: Snapshot, pools: Pools, plans: Iterable[Plan]) -> list[Fullness]:
+    return [_measure(name, hosts) for name, hosts in _groups(snapshot, pools, plans) if hosts]
+
+
+def _groups(snapshot: Snapshot, pools: Pools, plans: Iterable[Plan]) -> Iterator[tuple[str, list[Host]]]:
+    """The pools, then the tiers that are not one of them, such as a ResourcePolicy's units."""
+    by_pool: dict[str, list[Host]] = {"local": []}
+    for host in snapshot.layout.members(ANYWHERE):
+        rest = "local" if host.node.is_in(pools.local.nodes) else "other virtual nodes"
+        for name in [pool.name for pool in pools.of(host.node)] or [rest]:
+            by_pool.setdefault(name, []).append(host)
+    yield from by_pool.items()
+    shown = set()
+    for plan in plans:
+        for tier in plan.tiers:
+            if tier.name not in by_pool and tier.nodes not in shown:
+                shown.add(tier.nodes)
+                yield f"{tier.name} of {plan.source}", snapshot.layout.members(tier.nodes)
+
+
+def _measure(name: str, hosts: list[Host]) -> Fullness:
+    used, total = Counter[str](), Counter[str]()
+    for host in hosts:
+        used.update(host.requested)
+        total.update(host.allocatable)
+    scarcest = max(total, key=lambda resource: used[resource] / total[resource], default="pods")
+    return Fullness(name, len(hosts), used["pods"], scarcest, used[scarcest] / (total[scarcest] or 1))

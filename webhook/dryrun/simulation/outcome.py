@@ -1,0 +1,32 @@
+"""What a simulation found."""
+
+from dataclasses import dataclass
+
+from webhook.dryrun.simulation.fullness import Fullness
+from webhook.model.decode import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    namespace: str
+    name: str
+    kind: str  # of its workload
+    workload: str
+    node: str | None
+    tier: str | None  # None where no tier of a plan has its node
+    reasons: tuple[str, ...]  # why it has no node, or how it came by one
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    pods: list[Landing]  # those of the files in their order, then the live pods that they would preempt
+    pools: list[Fullness]
+    warnings: list[str]
+
+    @property
+    def homeless(self) -> int:
+        return sum(pod.node is None for pod in self.pods)
+
+    def as_json(self) -> Json:
+        fields = ("namespace", "name", "workload", "node", "tier", "reasons")
+        return {"pods": [{field: getattr(pod, field) for field in fields} for pod in self.pods]}

@@ -1,0 +1,59 @@
+"""The cluster that would exist if the files were applied to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from webhook.model.base import ObjectMeta, OwnerReference
+from webhook.model.catalog import Catalog
+from webhook.model.document import Document
+from webhook.model.node import Node, NodeIndex
+from webhook.model.pod import Pod
+from webhook.model.view import View
+from webhook.placement.upkeep import kept_up
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    view: View
+    pods: Sequence[Pod]
+    documents: Sequence[Document] = ()  # PriorityClasses, RuntimeClasses and LimitRanges
+
+
+class Overlay:
+    """A View in which the files win. Their Nodes join now, and so get their pools' labels and taints."""
+
+    def __init__(self, files: View, live: Live | None) -> None:
+        self._files = files
+        self._live = live.view if live else None
+        self.catalog = _merged(self._live.catalog, files.catalog) if self._live else files.catalog
+        self.nodes = NodeIndex()
+        for node in self._live.nodes if self._live else ():
+            self.nodes.put(kept_up(node, self.catalog.pools).node)
+        for node in files.nodes:
+            self.nodes.put(kept_up(node, self.catalog.pools, joining=True).node)
+
+    def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
+        written = self._files.owner(namespace, reference, child)
+        return written or (self._live.owner(namespace, reference, child) if self._live else None)
+
+    def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
+        """Applying a Namespace adds to its labels, so a fence that the file leaves out stays."""
+        written, live = self._files.namespace(name), self._live.namespace(name) if self._live else None
+        return replace(live, labels=live.labels | written.labels) if live and written else written or live
+
+    def node(self, name: str) -> Node | None:
+        return self.nodes.get(name)
+
+    def lacks_controller(self) -> bool:
+        return False
+
+
+def _merged(live: Catalog, written: Catalog) -> Catalog:
+    merged = Catalog()
+    for catalog in live, written:
+        for key in set(catalog.keys()) - catalog.invalid.keys():
+            if item := catalog.policy(key) or catalog.pools.get(key.name):
+                merged.put(key, item)
+    return merged

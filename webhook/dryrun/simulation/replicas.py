@@ -1,0 +1,108 @@
+"""Every pod that a workload's controller would run at once."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from webhook.model.affinity import Affinity, NodeSelector
+from webhook.model.base import Value
+from webhook.model.decode import convert
+from webhook.model.document import Document
+from webhook.model.errors import InvalidError
+from webhook.model.node import Node
+from webhook.model.pod import Pod
+from webhook.model.selectors import Requirement, Term
+from webhook.model.taints import Toleration, tolerated
+
+MAX_PODS = 150_000  # as many as Kubernetes supports in one cluster
+
+_DAEMON_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{key}", "Exists", effect=effect)
+    for effect, keys in {
+        "NoExecute": ("not-ready", "unreachable"),
+        "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
+    }.items()
+    for key in keys
+)
+_NO_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
+
+
+class _Ordinals(Value, frozen=True):
+    start: int = 0
+
+
+class _Spec(Value, frozen=True):
+    replicas: int = 1
+    ordinals: _Ordinals = _Ordinals()
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+    job_template: "_Manifest | None" = None
+
+
+class _Manifest(Value, frozen=True):
+    spec: _Spec = _Spec()
+
+
+def count(document: Document) -> tuple[int, str]:
+    """How many pods, and the field that says so. A CronJob counts as one run. Not for a DaemonSet."""
+    spec, path = convert(document.manifest, _Manifest).spec, "spec"
+    if spec.suspend:
+        return 0, "spec.suspend"
+    if spec.job_template:
+        spec, path = spec.job_template.spec, "spec.jobTemplate.spec"
+    counts = [(spec.replicas, f"{path}.replicas")]
+    if document.kind in ("Job", "CronJob"):
+        counts = [(spec.parallelism, f"{path}.parallelism")]
+        counts += [] if spec.completions is None else [(spec.completions, f"{path}.completions")]
+    number, field = min(counts)
+    if number < 0:
+        raise InvalidError(field, f"{number} is negative; use 0 or more")
+    return number, field
+
+
+def replicas(template: Pod, document: Document, number: int) -> Iterator[Pod]:
+    if document.kind == "Pod":
+        yield _named(template, document.kind, document.name)
+        return
+    start = convert(document.manifest, _Manifest).spec.ordinals.start
+    for ordinal in range(start, start + number):
+        name = f"{document.name}-{ordinal}"
+        pod = _named(template, document.kind, name)
+        if document.kind == "StatefulSet":
+            own = {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(ordinal)}
+            pod = replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | own))
+        yield pod
+
+
+def daemon_nodes(template: Pod, nodes: Iterable[Node]) -> list[str]:
+    """A DaemonSet has a pod for each node that it selects and tolerates, whether or not there is room."""
+    allowed, tolerations = template.spec.allowed_nodes, _daemon_tolerations(template)
+    return [
+        node.metadata.name
+        for node in nodes
+        if node.is_in(allowed)
+        and template.spec.node_name in ("", node.metadata.name)
+        and all(tolerated(taint, tolerations) for taint in node.spec.taints if taint.is_hard)
+    ]
+
+
+def daemons(template: Pod, document: Document, node_names: Iterable[str]) -> Iterator[Pod]:
+    spec = replace(template.spec, tolerations=_daemon_tolerations(template))
+    for name in node_names:
+        only = NodeSelector((Term((), (Requirement("metadata.name", "In", (name,)),)),))
+        affinity = replace(
+            spec.affinity or Affinity(), node_affinity=replace(spec.node_affinity, required=only)
+        )
+        pinned = replace(template, spec=replace(spec, affinity=affinity))
+        yield _named(pinned, document.kind, f"{document.name}-{name}")
+
+
+def _daemon_tolerations(template: Pod) -> tuple[Toleration, ...]:
+    return (*template.spec.tolerations, *_DAEMON_TOLERATIONS, *[_NO_NETWORK] * template.spec.host_network)
+
+
+def _named(pod: Pod, kind: str, name: str) -> Pod:
+    return replace(
+        pod, metadata=replace(pod.metadata, name=name, uid=f"{kind}/{pod.metadata.namespace}/{name}")
+    )

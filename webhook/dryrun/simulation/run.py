@@ -1,0 +1,109 @@
+"""One simulation, from the scene to the outcome."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from webhook.dryrun.simulation.fullness import fullness
+from webhook.dryrun.simulation.outcome import Landing, Outcome
+from webhook.dryrun.simulation.replica import Replica, admitted
+from webhook.dryrun.simulation.scene import Scene
+from webhook.dryrun.simulation.world import World
+from webhook.fit import summarize
+from webhook.model.pod import OUR_GATE, Pod
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.counting import tier_of_node
+from webhook.placement.doors import could_land
+from webhook.placement.notes import workload_of
+from webhook.rules.owners import owners_of
+
+_WAVE = 500  # pods of one workload that are created together
+
+
+def simulate(scene: Scene, settings: Settings, now: float, advance: Callable[[int], None]) -> Outcome:
+    """`advance` is told how many more of the scene's pods have had their turn."""
+    view, warnings = scene.view, dict.fromkeys(scene.warnings)
+    workloads = [list(admitted(batch, view, settings, warnings)) for batch in scene.batches if batch.pods]
+    world = World(view, settings, scene.existing, now)
+    for wave in _waves(sorted(workloads, key=_turn), world):
+        for replica in wave:
+            if not replica.refusal:
+                world.create(replica)
+        world.settle()
+        advance(len(wave))
+    world.wait_out()
+    replicas, reporter = [replica for workload in workloads for replica in workload], _Reporter(world, view)
+    pods = [*map(reporter.landing, replicas), *(_of_victim(*each, view) for each in world.victims)]
+    plans = dict.fromkeys(replica.plan for replica in replicas if replica.plan)
+    return Outcome(pods, fullness(world.snapshot, view.catalog.pools, plans), list(warnings))
+
+
+def _turn(workload: Sequence[Replica]) -> tuple[bool, int, bool]:
+    """Pods that name their node are there from the start, and a node's daemons before other pods."""
+    first = workload[0]
+    return not first.pod.spec.node_name, -first.pod.spec.priority, first.subject.kind != "DaemonSet"
+
+
+def _waves(workloads: Sequence[list[Replica]], world: World) -> Iterator[list[Replica]]:
+    """Each turn of the controller costs all waiting pods, so waves grow with their number."""
+    wave: list[Replica] = []
+    for workload in workloads:
+        for start in range(0, len(workload), _WAVE):
+            wave += workload[start : start + _WAVE]
+            if len(wave) * 4 >= world.waiting - _WAVE:
+                yield wave
+                wave = []
+    yield wave
+
+
+class _Reporter:
+    def __init__(self, world: World, view: View) -> None:
+        self._snapshot, self._nodes = world.snapshot, view.nodes
+        self._summaries: dict[Hashable, list[str]] = {}
+
+    def landing(self, replica: Replica) -> Landing:
+        pod, subject = replica.pod, replica.subject
+        node = None if replica.refusal else pod.spec.node_name or None
+        tier = tier_of_node(pod, replica.plan, self._nodes) if node and replica.plan else None
+        reasons = replica.remarks if node else tuple(self._reasons(replica))
+        return Landing(
+            subject.namespace,
+            pod.metadata.name,
+            subject.kind,
+            subject.name,
+            node,
+            tier.name if tier else None,
+            reasons,
+        )
+
+    def _reasons(self, replica: Replica) -> Iterator[str]:
+        spec = replica.pod.spec
+        yield from filter(None, [replica.refusal or replica.notice])
+        if replica.refusal:
+            return
+        yield from (
+            f"held by the scheduling gate {gate.name}" for gate in spec.scheduling_gates if gate != OUR_GATE
+        )
+        if spec.scheduling_gates:
+            return
+        for tier in replica.plan.tiers[:-1] if replica.plan else ():
+            if tier.wait == math.inf and could_land(spec, tier, self._nodes):
+                yield f"tier {tier.name} keeps its pods waiting for as long as it is below its max"
+        yield from self._objections(replica)
+
+    def _objections(self, replica: Replica) -> list[str]:
+        pod = replica.pod
+        if replica.subject.kind == "DaemonSet":
+            name = pod.spec.allowed_nodes[0].match_fields[0].values[0]
+            return [f"{name}: {self._snapshot.objection(pod, name)}"]
+        question = self._snapshot.question(pod)
+        if question not in self._summaries:
+            self._summaries[question] = summarize(self._snapshot.objections(pod).values())
+        return self._summaries[question]
+
+
+def _of_victim(pod: Pod, reason: str, view: View) -> Landing:
+    metadata = pod.metadata
+    owner = workload_of(metadata, owners_of(metadata, metadata.namespace, view).owners)
+    kind, _, name = (owner or f"Pod/{metadata.name}").partition("/")
+    return Landing(metadata.namespace, metadata.name, kind, name, None, None, (reason,))

@@ -1,0 +1,125 @@
+"""What a simulation starts from: the files, laid over the live cluster if there is one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from webhook.dryrun.pods import Subject, makes_pods, subjects
+from webhook.dryrun.simulation import replicas
+from webhook.dryrun.simulation.checks import check_node, check_template
+from webhook.dryrun.simulation.defaults import Defaults
+from webhook.dryrun.simulation.overlay import Live, Overlay
+from webhook.model.base import Object, ObjectMeta
+from webhook.model.decode import convert
+from webhook.model.document import Document
+from webhook.model.errors import InvalidError
+from webhook.model.node import Node
+from webhook.model.pod import Pod, PodStatus
+from webhook.model.resource import NODES
+from webhook.model.view import View
+from webhook.rules.owners import owners_of
+
+_Identity = tuple[str, str, str]  # kind, namespace, name
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Batch:
+    """The pods of one workload, before admission."""
+
+    subject: Subject
+    pods: list[Pod]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    view: View
+    batches: list[Batch] = field(default_factory=list)
+    existing: list[Pod] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(len(batch.pods) for batch in self.batches)
+
+
+def set_scene(documents: Sequence[Document], files: View, live: Live | None = None) -> Scene:
+    """`files` is the view of the documents."""
+    for document in documents:
+        if document.is_a(NODES):
+            with document.blame():
+                check_node(convert(document.manifest, Node))
+    scene = Scene(Overlay(files, live))
+    if not len(scene.view.nodes):
+        advice = "the cluster has none either" if live else "add some with -f, or use --cluster"
+        raise InvalidError("", f"there are no Nodes in the input; {advice}")
+    documents = [*(live.documents if live else ()), *documents]
+    given = {(each.kind, each.namespace, each.name) for each in documents if makes_pods(each)}
+    _add_batches(scene, documents, given)
+    _add_existing(scene, live.pods if live else (), given)
+    return scene
+
+
+def _add_batches(scene: Scene, documents: Sequence[Document], given: set[_Identity]) -> None:
+    """All are counted before any pod is made, so that too many are refused at once."""
+    defaults, total = Defaults(documents), 0
+    planned: list[tuple[Subject, Iterable[Pod]]] = []
+    for subject in subjects(documents, scene.view):
+        template = _with_phase(subject)
+        if template.is_finished or _is_covered(subject, scene.view, given):
+            continue
+        with subject.document.blame():
+            check_template(subject.pod.spec, subject.kind)
+            number, pods = _pods_of(
+                subject, defaults.applied(template), scene.view, replicas.MAX_PODS - total
+            )
+        total += number
+        planned.append((subject, pods))
+        scene.warnings.extend(f"{subject.document}: {text}" for text in defaults.missing(subject.pod.spec))
+    scene.batches.extend(Batch(subject, list(pods)) for subject, pods in planned)
+
+
+def _with_phase(subject: Subject) -> Pod:
+    """A pod from a dump of a cluster may be running already, or be done."""
+    if subject.kind != "Pod":
+        return subject.pod
+    return replace(subject.pod, status=PodStatus(convert(subject.document.manifest, Pod).status.phase))
+
+
+def _pods_of(subject: Subject, template: Pod, view: View, allowed: int) -> tuple[int, Iterable[Pod]]:
+    if subject.kind == "DaemonSet":
+        nodes = replicas.daemon_nodes(template, view.nodes)
+        number, path, pods = len(nodes), "", replicas.daemons(template, subject.document, nodes)
+    else:
+        number, path = replicas.count(subject.document)
+        pods = replicas.replicas(template, subject.document, number)
+    if number > allowed:
+        raise InvalidError(
+            path, f"{number:,} pods take the input past the limit of {replicas.MAX_PODS:,}; use fewer"
+        )
+    return number, pods
+
+
+def _is_covered(subject: Subject, view: View, given: set[_Identity]) -> bool:
+    """A dump of a cluster has a Deployment, its ReplicaSets and their pods: only the first counts."""
+    metadata = convert({"metadata": subject.document.manifest.get("metadata")}, Object).metadata
+    return not given.isdisjoint(_owners(metadata, subject.namespace, view))
+
+
+def _add_existing(scene: Scene, pods: Iterable[Pod], given: set[_Identity]) -> None:
+    replaced = 0
+    for pod in pods:
+        namespace = pod.metadata.namespace
+        if given.isdisjoint(
+            [("Pod", namespace, pod.metadata.name), *_owners(pod.metadata, namespace, scene.view)]
+        ):
+            scene.existing.append(pod)
+        else:
+            replaced += not pod.is_finished
+    if replaced:
+        scene.warnings.append(f"{replaced} live pods belong to workloads in the files, and are placed afresh")
+
+
+def _owners(metadata: ObjectMeta, namespace: str, view: View) -> list[_Identity]:
+    chain = (metadata, *owners_of(metadata, namespace, view).owners)
+    return [(owner.kind, namespace, owner.name) for each in chain if (owner := each.controller)]
