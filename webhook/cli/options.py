@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 
@@ -46,6 +47,18 @@ def files_option(*, required: bool = False) -> Decorator:
         required=required,
         help="Manifests: a file, a folder, or - for stdin. Repeats.",
     )
+
+
+def parse_address(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    if text is None:
+        return None
+    try:
+        parts = urlsplit(f"//{text}")
+        if parts.port is not None and parts.netloc == text and "@" not in text:
+            return parts.hostname or "0.0.0.0", parts.port
+    except ValueError:
+        pass
+    raise click.BadParameter(f"{text!r} is not HOST:PORT, such as 127.0.0.1:8443 or [::]:8443")
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:

@@ -2,23 +2,12 @@
 
 import logging
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import click
 
-from webhook.cli.options import context_option, files_option, settings_options
+from webhook.cli.options import context_option, files_option, parse_address, settings_options
 from webhook.model.settings import Settings
 from webhook.model.view import View
-
-
-def _address(_: click.Context, __: click.Parameter, text: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(f"//{text}")
-        if parts.port is not None and parts.netloc == text and "@" not in text:
-            return parts.hostname or "0.0.0.0", parts.port
-    except ValueError:
-        pass
-    raise click.BadParameter(f"{text!r} is not HOST:PORT, such as 127.0.0.1:8443 or [::]:8443")
 
 
 @click.command("serve")
@@ -27,7 +16,7 @@ def _address(_: click.Context, __: click.Parameter, text: str) -> tuple[str, int
     metavar="HOST:PORT",
     default="127.0.0.1:8443",
     show_default=True,
-    callback=_address,
+    callback=parse_address,
     help="Where to listen.",
 )
 @click.option(

@@ -66,7 +66,7 @@ def _eligible(own: NodeSet, features: frozenset[str], plan: Plan) -> Eligible:
     if plan.tiers and not tiers and not plan.missing_pools:
         raise _nothing_left(own, plan, possible, lost)
     warnings = tuple(
-        f"{plan.origin}: the pod uses {feature}, which {tier.pool.name} nodes cannot run, so it stays off them"
+        f"{plan.origin}: the pod uses {feature}, which {tier.pool.name} nodes cannot run; it stays off them"
         for tier, feature in lost.items()
         if feature
     )

@@ -1,0 +1,26 @@
+"""podplacer controller"""
+
+import click
+
+from webhook.cli.options import context_option, parse_address, settings_options
+from webhook.model.settings import Settings
+
+
+@click.command("controller")
+@click.option(
+    "--bind",
+    metavar="HOST:PORT",
+    callback=parse_address,
+    help="Serve /healthz, /readyz and /metrics here, over plain HTTP. Without it no port is opened.",
+)
+@context_option()
+@settings_options
+def command(bind: tuple[str, int] | None, context: str | None, settings: Settings) -> None:
+    """Run the controller, which keeps order and caps. It exits 1 when it loses its Lease."""
+    from webhook.cluster.client import Client
+    from webhook.cluster.logs import configure_logging
+    from webhook.controller.service import Service
+
+    configure_logging()
+    if not Service(Client.connect(context, user_agent="podplacer-controller"), settings).run(bind):
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""The loops: they decide with `placement`, and write with `cluster`."""

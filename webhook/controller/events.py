@@ -1,0 +1,74 @@
+"""Events, without a flood: a few pods of a workload speak for the rest."""
+
+import logging
+import time
+import uuid
+from collections.abc import Hashable
+from datetime import UTC, datetime
+from functools import partial
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import one_line
+from webhook.controller.writer import Writer
+from webhook.model.base import ObjectMeta
+from webhook.model.resource import Resource
+from webhook.placement.steps import Notice
+
+log = logging.getLogger(__name__)
+
+EVENTS = Resource("v1", "Event", "events")
+PER_SUBJECT, _WINDOW = 5, 600.0
+_MAX_BACKLOG, _MAX_MESSAGE = 1000, 1024
+
+
+class Events:
+    def __init__(self, client: Client, writer: Writer, identity: str) -> None:
+        self._client, self._writer, self._identity = client, writer, identity
+        self._told: dict[Hashable, set[tuple[str, str]]] = {}
+        self._window_ends = 0.0
+        self._backlog = 0
+
+    def tell(self, resource: Resource, metadata: ObjectMeta, notice: Notice) -> None:
+        if time.monotonic() > self._window_ends:
+            self._told, self._window_ends = {}, time.monotonic() + _WINDOW
+        subject = metadata.controller or metadata
+        told = self._told.setdefault((subject.uid, notice.reason), set())
+        this = metadata.uid, notice.message
+        if this in told or len(told) >= PER_SUBJECT or self._backlog >= _MAX_BACKLOG:
+            return
+        told.add(this)
+        self._backlog += 1
+        create = partial(self._client.create, EVENTS, self._event(resource, metadata, notice))
+        self._writer.submit(create, self._sent, self._failed)
+
+    def _sent(self, _: object) -> None:
+        self._backlog -= 1
+
+    def _failed(self, error: Exception) -> None:
+        self._backlog -= 1
+        log.warning("cannot write an Event", extra={"error": str(error)})
+
+    def _event(self, resource: Resource, metadata: ObjectMeta, notice: Notice) -> dict[str, object]:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return {
+            "metadata": {
+                "name": f"podplacer.{uuid.uuid4().hex}",
+                "namespace": metadata.namespace or "default",
+            },
+            "involvedObject": {
+                "apiVersion": resource.api_version,
+                "kind": resource.kind,
+                "namespace": metadata.namespace,
+                "name": metadata.name,
+                "uid": metadata.uid,
+            },
+            "type": "Warning" if notice.is_warning else "Normal",
+            "reason": notice.reason,
+            "message": one_line(notice.message)[:_MAX_MESSAGE],
+            "source": {"component": "podplacer"},
+            "reportingComponent": "podplacer",
+            "reportingInstance": self._identity,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }

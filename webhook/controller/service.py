@@ -1,0 +1,67 @@
+"""The controller's process: wait for the Lease, lead, and leave."""
+
+import logging
+import signal
+import threading
+import time
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ClusterError
+from webhook.controller.election import Election
+from webhook.controller.leader import Leader
+from webhook.controller.loop import Loop
+from webhook.controller.metrics import Metrics
+from webhook.model import names
+from webhook.model.resource import NAMESPACES
+from webhook.model.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_STALLED_AFTER = 300.0
+
+
+class Service:
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self._client, self._settings = client, settings
+        self._election, self._loop, self._metrics = Election(client), Loop(), Metrics()
+        self._stop = threading.Event()
+        self._is_leading = self._is_deposed = False
+
+    def run(self, address: tuple[str, int] | None) -> bool:
+        """Until a signal, or the loss of the Lease. Says whether it was a signal."""
+        if self._client.get(NAMESPACES, names.NAMESPACE) is None:
+            raise ClusterError(
+                f"there is no namespace {names.NAMESPACE}; install podplacer, or run `podplacer register`"
+            )
+        for number in signal.SIGTERM, signal.SIGINT:
+            # Setting an Event takes a lock, which the interrupted thread may hold.
+            signal.signal(number, lambda *_: threading.Thread(target=self._end).start())
+        if address:
+            from webhook.controller.probes import serve_probes
+
+            serve_probes(address, self._metrics, self._is_alive)
+        log.info("waiting for the Lease", extra={"identity": self._election.identity})
+        if self._election.campaign(self._stop):
+            self._lead()
+        return not self._is_deposed
+
+    def _lead(self) -> None:
+        self._loop.turn(0)
+        self._is_leading = True
+        threading.Thread(target=self._election.keep, args=(self._depose,), name="lease", daemon=True).start()
+        try:
+            Leader(self._client, self._settings, self._election, self._loop, self._metrics).run(self._stop)
+        finally:
+            self._election.resign()
+
+    def _depose(self, reason: str) -> None:
+        log.error("no longer the leader; exiting", extra={"reason": reason})
+        self._is_deposed = True
+        self._end()
+
+    def _end(self) -> None:
+        self._stop.set()
+        self._loop.post(lambda: self._metrics.leader.set(0))
+
+    def _is_alive(self) -> bool:
+        return not self._is_leading or time.monotonic() - self._loop.turned_at < _STALLED_AFTER

@@ -1,0 +1,126 @@
+"""The status of policies and pools, and an Event on one that is stored though invalid."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ApiError
+from webhook.controller.events import Events
+from webhook.controller.writer import Writer
+from webhook.model import names
+from webhook.model.base import ObjectMeta
+from webhook.model.decode import Json
+from webhook.model.plan import Key
+from webhook.model.resource import CRDS, Resource
+from webhook.placement.report import Report
+from webhook.placement.steps import Notice
+from webhook.rules.kinds import KINDS
+
+log = logging.getLogger(__name__)
+
+_RECHECK_CRD = 60.0
+
+
+@dataclass(slots=True)
+class _Stored:
+    resource: Resource
+    metadata: ObjectMeta
+    status: Json
+    is_busy: bool = False
+
+
+class Statuses:
+    def __init__(self, client: Client, writer: Writer, events: Events) -> None:
+        self.stale: set[Key] = set()
+        self._client, self._writer, self._events = client, writer, events
+        self._stored: dict[Key, _Stored] = {}
+        self._crds: dict[str, tuple[bool, float]] = {}  # by kind: whether it is ours, and when we asked
+
+    def note(self, key: Key, manifest: Json | None) -> None:
+        old = self._stored.pop(key, None)
+        if manifest is not None:
+            written = manifest["metadata"]
+            metadata = ObjectMeta(
+                name=key.name,
+                namespace=key.namespace,
+                uid=written["uid"],
+                generation=written.get("generation", 0),
+            )
+            resource = replace(KINDS[key.kind].resource, api_version=manifest["apiVersion"])
+            status = manifest.get("status")
+            is_busy = old is not None and old.is_busy
+            self._stored[key] = _Stored(
+                resource, metadata, status if isinstance(status, dict) else {}, is_busy
+            )
+        self.stale.add(key)
+
+    def publish(self, key: Key, report: Report) -> None:
+        stored = self._stored.get(key)
+        if stored is None:
+            return
+        if report.reason == "Invalid":
+            notice = Notice(
+                "Invalid", f"podplacer skips this {key.kind} until it is mended: {report.message}"
+            )
+            self._events.tell(stored.resource, stored.metadata, notice)
+        status = _status(report, stored)
+        if stored.is_busy:
+            self.stale.add(key)
+        elif any(stored.status.get(field) != value for field, value in status.items()):
+            stored.is_busy = True
+            send = partial(self._send, stored.resource, key, status)
+            self._writer.submit(send, partial(self._done, key, status), partial(self._failed, key))
+
+    def _send(self, resource: Resource, key: Key, status: Json) -> None:
+        """On a writer's thread. A vendor's own CRD has a status of its own, which is not ours to write."""
+        is_ours, asked_at = self._crds.get(key.kind, (False, -_RECHECK_CRD))
+        if time.monotonic() - asked_at >= _RECHECK_CRD:
+            crd = self._client.get(CRDS, f"{resource.plural}.{resource.group}", metadata_only=True)
+            is_ours = crd is not None and names.OWNED_LABEL in crd["metadata"].get("labels", {}).items()
+            self._crds[key.kind] = is_ours, time.monotonic()
+        if is_ours:
+            self._client.merge_patch(
+                resource, key.name, key.namespace, {"status": status}, subresource="status"
+            )
+
+    def _done(self, key: Key, status: Json, _: None) -> None:
+        if stored := self._stored.get(key):
+            stored.status, stored.is_busy = status, False
+
+    def _failed(self, key: Key, error: Exception) -> None:
+        if not (isinstance(error, ApiError) and error.status == 404):
+            log.warning("cannot write a status", extra={"object": str(key), "error": str(error)})
+        self._writer.retry(error, 6, partial(self._again, key))
+
+    def _again(self, key: Key) -> None:
+        if stored := self._stored.get(key):
+            stored.is_busy = False
+            self.stale.add(key)
+
+
+def _status(report: Report, stored: _Stored) -> Json:
+    ready = {
+        "type": "Ready",
+        "status": str(report.is_ready),
+        "reason": report.reason,
+        "message": report.message,
+    }
+    conditions = stored.status.get("conditions")
+    before = conditions[0] if isinstance(conditions, list) and conditions else None
+    unmoved = (
+        isinstance(before, dict)
+        and before.get("status") == ready["status"]
+        and before.get("lastTransitionTime")
+    )
+    ready["lastTransitionTime"] = unmoved or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    status: Json = {"observedGeneration": stored.metadata.generation, "conditions": [ready]}
+    if report.nodes is not None:
+        return status | {"nodes": report.nodes}
+    tiers = [
+        {"name": tier.name, "used": tier.used} | ({} if tier.cap is None else {"max": tier.cap})
+        for tier in report.tiers
+    ]
+    return status | {"tiers": tiers, "usage": ", ".join(map(str, report.tiers)), "waiting": report.waiting}

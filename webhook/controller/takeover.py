@@ -1,0 +1,71 @@
+"""A new leader's first act. Each patch names a resourceVersion, so writing to a pod voids an old leader's."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec.structs import replace
+
+from webhook.cluster.client import Client
+from webhook.cluster.errors import ApiError
+from webhook.cluster.trim import trimmed
+from webhook.controller.writer import WORKERS, RateLimit
+from webhook.model import names
+from webhook.model.decode import decode
+from webhook.model.errors import InvalidError
+from webhook.model.pod import Pod
+from webhook.model.resource import PODS
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.governance import govern
+from webhook.placement.notes import with_epoch
+from webhook.placement.patch import conditional, patch_between
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
+
+
+def stamp_waiting_pods(client: Client, view: View, settings: Settings, epoch: int) -> int:
+    """Raises a ClusterError where it must be done again. Counting may start only after it has returned."""
+    limit, stamps = RateLimit(), []
+    for page in client.pages(PODS, fields="spec.nodeName="):
+        for raw in page.items or ():
+            try:
+                pod = trimmed(decode(raw, Pod))
+            except InvalidError:  # no leader can read it, so none has written to it
+                continue
+            if stamped := _stamped(pod, view, settings, epoch):
+                stamps.append((pod, stamped))
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return sum(pool.map(lambda pair: _stamp(client, limit, *pair), stamps))
+
+
+def _stamped(pod: Pod, view: View, settings: Settings, epoch: int) -> Pod | None:
+    rule = govern(pod, view, settings)
+    if rule is None or pod.is_terminating or pod.is_finished or rule.notes.epoch == epoch:
+        return None
+    if settings.mode == "audit" and names.PLACED_BY not in pod.metadata.annotations:
+        return None
+    if not (rule.lost or (rule.counted and rule.counted.is_capped)):
+        return None
+    return replace(pod, metadata=with_epoch(pod.metadata, epoch, rule.notes))
+
+
+def _stamp(client: Client, limit: RateLimit, pod: Pod, stamped: Pod) -> bool:
+    metadata, patch = pod.metadata, conditional(patch_between(pod, stamped), pod.metadata)
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        limit.wait()
+        try:
+            client.json_patch(PODS, metadata.name, metadata.namespace, patch)
+        except ApiError as error:
+            if error.status in (401, 429, 503, 504):
+                raise
+            if error.status in (404, 409):  # it has changed, which voids old patches just as well
+                return False
+            # What refuses this write refuses an old leader's too, and one pod must not hold up the rest.
+            if not attempts_left:
+                fields = {"pod": f"{metadata.namespace}/{metadata.name}", "error": str(error)}
+                log.warning("cannot stamp a pod", extra=fields)
+        else:
+            return True
+    return False

@@ -1,0 +1,48 @@
+"""Which pods the controller has something to decide about. All others cost it nothing."""
+
+from webhook.model import names
+from webhook.model.view import View
+from webhook.placement.notes import is_marked_for
+from webhook.placement.records import Record
+
+# An Event lasts an hour, and an older pod may well be older than the label that names it.
+_RECENT = 3600.0
+
+
+def needs_attention(record: Record, view: View, now: float) -> bool:
+    pod = record.pod
+    if pod.is_terminating or pod.is_finished:
+        return False
+    if not pod.spec.node_name:
+        return True
+    return is_mislabelled(record) or is_starting_on_virtual_node(record, view) or was_missed(record, now)
+
+
+def is_mislabelled(record: Record) -> bool:
+    return bool(record.tier and record.was_admitted and not is_marked_for(record.pod.metadata, record.tier))
+
+
+def is_starting_on_virtual_node(record: Record, view: View) -> bool:
+    if record.pod.status.phase not in ("", "Pending") or not record.was_admitted:
+        return False
+    node = view.nodes.get(record.pod.spec.node_name)
+    return node is not None and node.is_in(view.catalog.pools.virtual)
+
+
+def was_missed(record: Record, now: float) -> bool:
+    """Whether it was created under a rule, and the webhook did not see it."""
+    metadata, rule = record.pod.metadata, record.governance
+    if rule is None or record.born_bound or names.PLACED_BY in metadata.annotations:
+        return False
+    if not (rule.plan or rule.denial) or (rule.policy and metadata.created < rule.policy.metadata.created):
+        return False
+    return now - metadata.created < _RECENT
+
+
+def is_away(record: Record) -> bool:
+    """Whether it runs outside its first tier, and may be moved back."""
+    rule, tier = record.governance, record.tier
+    if rule is None or rule.plan is None or rule.plan.return_after is None or tier is None:
+        return False
+    is_later = rule.plan.ordered and any(each.nodes == tier.nodes for each in rule.plan.tiers[1:])
+    return is_later and record.is_replaceable and record.was_admitted

@@ -1,0 +1,140 @@
+"""At the gate: which tiers a pod is released to."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from webhook.fit import uncovered
+from webhook.model.plan import Plan, Tier
+from webhook.model.pod import Pod, PodSpec
+from webhook.model.selectors import term_of
+from webhook.placement import spec as edit
+from webhook.placement.case import Case
+from webhook.placement.doors import is_shut, trusts_verdict
+from webhook.placement.notes import unmarked
+from webhook.placement.records import Progress
+from webhook.placement.steps import Notice, Step, Write
+from webhook.placement.terms import lengths, narrowed
+
+# Most holds end within a moment, as when a rollout frees a slot, and deserve no Event.
+_QUIET = 1.0
+
+
+def lift(case: Case) -> Write:
+    """For a pod that no rule governs any more."""
+    pod = case.pod
+    free = Pod(unmarked(pod.metadata), edit.gated(pod.spec, False), pod.status)
+    message = (
+        "No rule names this pod any more, so podplacer lifted its gate and left the choice to the scheduler."
+    )
+    return case.write(free, "release", Notice("PolicyGone", message, is_warning=False))
+
+
+def at_the_gate(case: Case, plan: Plan, progress: Progress) -> Step | None:
+    tiers = case.usable_tiers(plan)
+    promised = progress.promise.tier if progress.promise else ""
+    case.ledger.end_own_promise(case.record)
+    below_cap = [tier for tier in tiers if case.has_slot(tier)]
+    if plan.tiers and not below_cap:
+        return None if case.is_before(progress.since + _QUIET) else _explain_hold(case, plan, tiers)
+    distrusted = case.owner is not None and case.now < case.owner.distrust.until
+    if len(below_cap) < 2 or not plan.ordered or distrusted or uncovered(case.pod):
+        return _release(case, plan, tiers, below_cap)
+    # The pod that this one replaces has sat out the waits of the tiers before the promised one.
+    excused = [tier.name for tier in below_cap].index(promised) if _has(below_cap, promised) else 0
+    deadline = progress.since
+    for index, tier in enumerate(below_cap):
+        if case.has_room(tier):
+            return _release(case, plan, tiers, [tier])
+        if not tier.wait or index < excused or tier is below_cap[-1]:
+            continue
+        if _can_move_on(case, plan, tiers, below_cap[index:]):
+            return _release(case, plan, tiers, [tier])  # Pending, where an autoscaler sees it
+        deadline += tier.wait
+        if case.is_before(deadline):
+            case.watch_room()
+            return case.tell("WaitingForRoom", _waiting_message(tier))
+    return _release(case, plan, tiers, below_cap)
+
+
+def open_to(
+    spec: PodSpec, plan: Plan, opened: Sequence[Tier], reachable: Sequence[Tier]
+) -> tuple[PodSpec, int]:
+    """The spec at release, and how many of `reachable`, which begins with `opened`, it could express."""
+    count, required = len(reachable), spec.node_affinity.required
+    while count:
+        nodes = edit.nodes_of(tuple(reachable[:count]))
+        required, is_whole = narrowed(spec.node_affinity.required, term_of(spec.node_selector), nodes)
+        if is_whole or count == 1:
+            break
+        count -= 1
+    spec = edit.opening(edit.requiring(edit.gated(spec, False), required), opened[:count])
+    return edit.preferring(spec, edit.preferences(tuple(reachable[:count]))) if plan.ordered else spec, count
+
+
+def _has(tiers: Sequence[Tier], name: str) -> bool:
+    return any(tier.name == name for tier in tiers)
+
+
+def _can_move_on(case: Case, plan: Plan, tiers: Sequence[Tier], remaining: Sequence[Tier]) -> bool:
+    """Whether a pod that is pinned to a full tier has a way out when its wait is over, or needs none."""
+    if case.record.is_replaceable or remaining[0].wait == math.inf:
+        return True
+    return _behind_the_door(case, plan, tiers, remaining[:1]) is remaining[1]
+
+
+def _behind_the_door(case: Case, plan: Plan, tiers: Sequence[Tier], opened: Sequence[Tier]) -> Tier | None:
+    """The last tier, if the pod can be given its affinity now and its tolerations by a spill."""
+    if len(tiers) < 2 or not trusts_verdict(case.pod.spec, plan):
+        return None
+    last = tiers[-1]
+    others = [tier for tier in opened if tier is not last]
+    if (
+        not others
+        or any(tier.nodes == last.nodes for tier in tiers[:-1])
+        or (last in opened and not plan.ordered)
+    ):
+        return None
+    return (
+        last
+        if is_shut(last, edit.opening(case.pod.spec, others).tolerations, case.ledger.view.nodes)
+        else None
+    )
+
+
+def _release(case: Case, plan: Plan, tiers: Sequence[Tier], chosen: Sequence[Tier]) -> Write:
+    shut = _behind_the_door(case, plan, tiers, chosen)
+    opened = [tier for tier in chosen if tier is not shut]
+    reachable = [*opened, shut] if shut else opened
+    spec, count = open_to(case.pod.spec, plan, opened, reachable)
+    notes = replace(case.rule.notes, own=lengths(case.pod.spec.node_affinity.required), released=case.now)
+    notice = None
+    if count < len(reachable):
+        notice = Notice(
+            "TiersLeftOut",
+            f"{plan.source} changed after this pod was created, and the pod's affinity cannot take in "
+            f"{', '.join(tier.name for tier in reachable[count:])}. New pods can; recreate it to use them.",
+        )
+    return case.write(case.marked(spec, plan.source, notes, opened[:count]), "release", notice)
+
+
+def _explain_hold(case: Case, plan: Plan, tiers: Sequence[Tier]) -> Step | None:
+    if not tiers:
+        missing = ", ".join(plan.missing_pools)
+        return case.tell(
+            "PoolMissing", f"{plan.source} names no pool that exists. Create the PlacementPool {missing}."
+        )
+    caps = ", ".join(f"{tier.name}: {tier.cap}" for tier in tiers)
+    return case.tell(
+        "AtCap",
+        f"Every tier of {plan.source} that this pod can use is at its cap ({caps}). Raise a cap, add a tier "
+        "or lower the replicas. If a rollout waits here, set maxUnavailable above 0, or count per Revision.",
+    )
+
+
+def _waiting_message(tier: Tier) -> str:
+    return (
+        f"Tier {tier.name} is full, and this pod stays gated until its wait is over, because nothing would "
+        "recreate it if it were pinned there. Add nodes to that tier, or shorten the wait."
+    )
