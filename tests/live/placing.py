@@ -1,6 +1,6 @@
 """Builders and readers that the tests of the controller share."""
 
-from sandbox.objects import custom, local_nodes, node, virtual_node, where
+from sandbox.objects import custom, deployment, local_nodes, node, virtual_node, where
 from sandbox.waiting import wait_until
 
 BURST = "virtual-kubelet.io/burst-to-cci"
@@ -40,8 +40,27 @@ def on(place):
     return lambda pod: where(pod) == place
 
 
-def scale(api, replicas, name="web"):
-    api.patch("Deployment", name, {"spec": {"replicas": replicas}})
+def roll(api):
+    api.patch("Deployment", "web", {"spec": {"template": {"metadata": {"annotations": {"rolled": "yes"}}}}})
+
+
+def wait_until_rolled(api):
+    def is_rolled():
+        pods = api.list("Pod")
+        replicas = api.get("Deployment", "web")["spec"]["replicas"]
+        return len(pods) == replicas and all("rolled" in pod["metadata"]["annotations"] for pod in pods)
+
+    wait_until(is_rolled, "the rollout to end", timeout=120)
+
+
+def wait_for_place(api, name, place):
+    wait_until(lambda: where(api.get("Pod", name)) == place, f"pod {name} to be {place}")
+    return api.get("Pod", name)
+
+
+def job(parallelism, name="web", **spec):
+    template = deployment(name, restartPolicy="Never", **spec)["spec"]["template"]
+    return custom("batch/v1", "Job", name, {"parallelism": parallelism, "template": template})
 
 
 def events(api, reason):
@@ -56,7 +75,9 @@ def wait_until_settled(api):
     """Every bound pod is Ready and carries the tier of its node, so that scale-in goes by cost alone."""
 
     def is_settled(pod):
-        ready = any(each["type"] == "Ready" and each["status"] == "True" for each in pod["status"]["conditions"])
+        ready = any(
+            each["type"] == "Ready" and each["status"] == "True" for each in pod["status"]["conditions"]
+        )
         tier = pod["metadata"]["labels"].get("podplacer.io/tier")
         return ready and tier and (tier.startswith("unit") or (tier == "burst") == (where(pod) == "virtual"))
 
