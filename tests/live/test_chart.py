@@ -121,6 +121,7 @@ def test_a_helm_release_places_pods_survives_an_upgrade_and_leaves_cleanly(insta
     doctor = install.run("doctor")
     assert (doctor.returncode, doctor.stdout) == (0, "No findings.\n")
 
+    wait_until(lambda: controller.metric("podplacer_writes_total", outcome="done"))
     exported = server.metrics() + controller.metrics()
     alerted = set(re.findall(r"podplacer_\w+", (chart.CHART / "alerts.yaml").read_text()))
     assert alerted <= set(re.findall(r"(?m)^podplacer_\w+", exported))

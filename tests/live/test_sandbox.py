@@ -1,0 +1,59 @@
+"""`make sandbox`, tried as its own greeting says."""
+
+import re
+import socket
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
+
+from sandbox.chart import ROOT
+from sandbox.process import Process, free_port
+from sandbox.waiting import wait_until
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def tiers(table):
+    return Counter(row.split()[-1] for row in table.splitlines() if " Running " in row)
+
+
+def test_the_greetings_commands_do_what_it_says_and_an_interrupt_leaves_nothing(tmp_path):
+    with Process([sys.executable, "-m", "sandbox"], tmp_path / "log", {"PYTHONPATH": str(ROOT)}) as sandbox:
+        sandbox.wait_for(lambda: "Ctrl-C" in sandbox.log())
+        lines = re.findall(r"(?m)^  (\S.*)$", sandbox.log())
+        exports, (*changes, listing, denied, doctor) = lines[:2], lines[2:]
+
+        def shell(line):
+            return subprocess.run(["sh", "-c", "\n".join([*exports, line])], capture_output=True, text=True)
+
+        for line in changes:
+            shell(line).check_returncode()
+        wait_until(lambda: tiers(shell(listing).stdout) == {"local": 12, "burst": 3})
+        assert "podplacer:pool-admins" in shell(denied).stderr
+        assert shell(doctor).stdout == "No findings.\n"
+
+        kubeconfig = Path(exports[0].partition("=")[2])
+        port = urlsplit(yaml.safe_load(kubeconfig.read_text())["clusters"][0]["cluster"]["server"]).port
+        assert sandbox.stop() == 0
+    assert not is_listening(port)
+    assert not kubeconfig.exists()
+
+
+def test_a_child_dies_with_a_parent_that_is_killed(tmp_path):
+    port = free_port()
+    child = [sys.executable, "-m", "http.server", "--bind=127.0.0.1", f"--directory={tmp_path}", str(port)]
+    script = (
+        "import pathlib, signal, sys; from sandbox.process import Process; "
+        "child = Process(sys.argv[2:], pathlib.Path(sys.argv[1])).launch(); signal.pause()"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "child.log", *child]
+    with Process(command, tmp_path / "parent.log", {"PYTHONPATH": str(ROOT)}) as parent:
+        parent.wait_for(lambda: is_listening(port))
+    wait_until(lambda: not is_listening(port))
