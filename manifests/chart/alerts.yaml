@@ -47,7 +47,8 @@ groups:
         annotations:
           summary: A pod of {{ $labels.policy }} in {{ $labels.namespace }} has waited for over 15 minutes.
       - alert: PodplacerWritesFailing
-        expr: sum by (action) (rate(podplacer_writes_total{outcome="error"}[5m])) > 0
+        # A disruption budget refuses evictions in the normal course of things.
+        expr: sum by (action) (rate(podplacer_writes_total{action!="evict", outcome!~"done|conflict"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
