@@ -16,7 +16,7 @@ sandbox: .venv/.sandbox
 manifests: .venv/.sandbox
 	$(BIN)/python -m sandbox.chart
 
-bench: .venv/.sandbox
+bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: .venv/.tox
@@ -31,6 +31,10 @@ $(BIN)/python:
 
 .venv/.sandbox: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[sandbox]'
+	@touch $@
+
+.venv/.bench: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[sandbox,bench]'
 	@touch $@
 
 .venv/.tox: | $(BIN)/python
