@@ -101,6 +101,9 @@ class Ledger:
         record.observed, record.assumed = observed, assumed
         if old_rule and (rule is None or rule.key != old_rule.key or not record.pod.is_gated):
             self.end_own_promise(record)
+        if old_rule and rule and rule.key != old_rule.key and record.progress:
+            # It still names its first policy, and the one that took it over may be renamed in turn.
+            record.progress.lost_since, record.progress.policy_is_gone = None, False
         record.governance = rule
         self._join(record, now)
         if old_rule:
