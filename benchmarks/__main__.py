@@ -16,6 +16,7 @@ BENCHMARKS = (
     "latency",
     "startup",
     "review",
+    "simulate",
 )
 
 

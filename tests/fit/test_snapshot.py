@@ -118,6 +118,16 @@ def test_like_pods_cost_a_few_checks_each_on_a_pool_that_fills_and_churns(monkey
     assert len(checks) < 20 * 1500
 
 
+def test_unlike_pods_do_not_each_ask_every_node_of_a_full_pool(monkeypatch):
+    cluster, checks, real = Snapshot(lambda _: {}), [], host.Host.full_for
+    monkeypatch.setattr(host.Host, "full_for", lambda *args: checks.append(1) or real(*args))
+    for name in map(str, range(300)):
+        cluster.put_node(convert(objects.node(name, holds=1), Node))
+        cluster.add_pod(as_pod(objects.pod(), name), name)
+    assert not any(cluster.find_node(as_pod(objects.pod(cpu=f"{n}m"), "new")) for n in range(100, 250))
+    assert len(checks) < 10 * 300
+
+
 def test_replicas_have_one_shape_and_other_requests_or_labels_another():
     web = shape(as_pod(objects.pod(), "1"))
     assert {web} == {shape(as_pod(objects.pod(cpu="0.25", priority=5), "2", name="other"))}

@@ -1,5 +1,6 @@
 """One node and the pods on it, and the filters that need to know no more."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -26,13 +27,14 @@ class Resident:
 class Host:
     """Pods may be known before their node is, and after it has gone: it then has no labels and no room."""
 
-    __slots__ = ("allocatable", "labels", "name", "node", "ports", "requested", "residents")
+    __slots__ = ("_lowest", "allocatable", "labels", "name", "node", "ports", "requested", "residents")
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.residents: dict[str, Resident] = {}
         self.requested: Amounts = {}
         self.ports: list[HostPort] = []
+        self._lowest: float | None = None
         self.describe(None)
 
     def describe(self, node: Node | None) -> None:
@@ -44,13 +46,21 @@ class Host:
     def exists(self) -> bool:
         return self.node is not _NO_NODE
 
+    @property
+    def lowest_priority(self) -> float:
+        if self._lowest is None:
+            self._lowest = min((each.pod.spec.priority for each in self.residents.values()), default=math.inf)
+        return self._lowest
+
     def add(self, resident: Resident) -> None:
+        self._lowest = None
         self.residents[resident.pod.metadata.uid] = resident
         self.ports += resident.footprint.ports
         for name, amount in resident.footprint.requests:
             self.requested[name] = self.requested.get(name, 0) + amount
 
     def remove(self, resident: Resident) -> None:
+        self._lowest = None
         del self.residents[resident.pod.metadata.uid]
         for port in resident.footprint.ports:
             self.ports.remove(port)

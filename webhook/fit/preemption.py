@@ -22,11 +22,12 @@ def preemption(snapshot: Snapshot, pod: Pod) -> Preemption | None:
         return None
     needs = needs_of(pod)
     hosts = [
-        host
-        for host in snapshot.layout.members(needs.nodes)
-        if host.residents and not host.closed_to(needs.tolerations) and _lowest(host) < pod.spec.priority
+        host for host in snapshot.layout.members(needs.nodes) if host.lowest_priority < pod.spec.priority
     ]
-    options = filter(None, (_on(host, snapshot, pod) for host in sorted(hosts, key=_lowest)))
+    hosts.sort(key=lambda host: host.lowest_priority)
+    options = filter(
+        None, (_on(host, snapshot, pod) for host in hosts if not host.closed_to(needs.tolerations))
+    )
     return min(islice(options, _NODES_COMPARED), key=_harm, default=None)
 
 
@@ -46,10 +47,6 @@ def _on(host: Host, snapshot: Snapshot, pod: Pod) -> Preemption | None:
     for each in victims:
         snapshot.add_pod(each, host.name)
     return Preemption(host.name, tuple(victims)) if victims else None
-
-
-def _lowest(host: Host) -> int:
-    return min(each.pod.spec.priority for each in host.residents.values())
 
 
 def _harm(option: Preemption) -> tuple[int, int, int]:

@@ -52,11 +52,26 @@ def footprint_of(pod: Pod) -> Footprint:
 def needs_of(pod: Pod) -> Needs:
     spec = pod.spec
     near = _required(spec.affinity.pod_affinity, pod.metadata) if spec.affinity else ()
-    spread = tuple(spread_of(each, pod.metadata) for each in spec.topology_spread_constraints if each.is_hard)
+    spread = tuple(
+        _spread_of(each, pod.metadata) for each in spec.topology_spread_constraints if each.is_hard
+    )
     return Needs(footprint_of(pod), spec.allowed_nodes, spec.tolerations, near, spread)
 
 
-def spread_of(constraint: SpreadConstraint, owner: ObjectMeta) -> Spread:
+@lru_cache(maxsize=1024)
+def lesser_needs(needs: Needs) -> tuple[Needs, ...]:
+    """For each resource, the needs of a pod that asks for it alone, in a round amount that is no larger."""
+    footprints = (Footprint(((name, _round(amount)),), (), ()) for name, amount in needs.footprint.requests)
+    return tuple(Needs(each, needs.nodes, needs.tolerations, (), ()) for each in footprints)
+
+
+def _round(amount: int) -> int:
+    """Down, to three significant bits."""
+    dropped = max(0, amount.bit_length() - 3)
+    return amount >> dropped << dropped
+
+
+def _spread_of(constraint: SpreadConstraint, owner: ObjectMeta) -> Spread:
     return Spread(
         spread_term(constraint, owner),
         constraint.max_skew,

@@ -8,7 +8,7 @@ from webhook.fit.objection import Objection
 from webhook.fit.peers import NamespaceLabels
 from webhook.fit.population import Population
 from webhook.fit.search import Branch, Search, Waiting
-from webhook.fit.shapes import Needs, footprint_of, needs_of
+from webhook.fit.shapes import Needs, footprint_of, lesser_needs, needs_of
 from webhook.fit.topology import Apart, Even, Near, Rule
 from webhook.model.base import ObjectMeta
 from webhook.model.node import Node
@@ -83,15 +83,24 @@ class Snapshot:
 
     def accepting(self, needs: Needs, pod: ObjectMeta, limit: int) -> list[Host]:
         rules = self._rules(needs, pod)
+        if (needs, rules) not in self._searches and self._is_plainly_full(needs):
+            return []
+        found = self._search(needs, rules).take(limit)
+        self._found += len(found)
+        return found
+
+    def _is_plainly_full(self, needs: Needs) -> bool:
+        """Pods of many shapes share these searches, so they do not each ask every node of a full pool."""
+        return not all(self._search(each, ()).take(1) for each in lesser_needs(needs))
+
+    def _search(self, needs: Needs, rules: tuple[Rule, ...]) -> Search:
         search = self._searches.get((needs, rules))
         if search is None:
             keys, tree = self.layout.tree(needs.nodes, frozenset(rule.census.key for rule in rules))
             search = Search(needs, rules, keys, Branch(tree, self._found), self._waiting)
             self._searches[needs, rules] = search
             self._size_of_searches += len(self.layout.members(needs.nodes)) + 50
-        found = search.take(limit)
-        self._found += len(found)
-        return found
+        return search
 
     def _describe(self, host: Host, node: Node | None) -> None:
         self._forget()

@@ -1,0 +1,157 @@
+"""`simulate` as its input grows tenfold, and beside the real scheduler placing the same pods."""
+
+import gc
+import json
+import subprocess
+import tempfile
+import time
+import tracemalloc
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Effort, Row, at_most, check, interleaved, ratios, versus
+from sandbox import objects
+from sandbox.api import Json
+from sandbox.control_plane import ControlPlane
+from sandbox.product import PODPLACER
+from sandbox.waiting import wait_until
+from webhook.dryrun.simulation import set_scene, simulate
+from webhook.files import load
+from webhook.model.affinity import REQUIRED
+from webhook.model.settings import Settings
+
+_REPLICAS = 25
+_PODS_PER_NODE = 10
+_HOLDS = 12  # so the pods fill the first two pools, and half of the third
+_POOLS = ("a", "b", "c")
+_ZONE = "topology.kubernetes.io/zone"
+_REAL_ROUNDS = 3
+
+
+def run(effort: Effort) -> Iterator[Row]:
+    small = effort.size(100) * _PODS_PER_NODE
+    large = 10 * small
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = {pods: _write(Path(folder) / f"{pods}.json", pods) for pods in (small, large)}
+        for what, measure, unit in ("time", _seconds, "s"), ("memory", _mib, "MiB"):
+            contenders = {str(pods): partial(measure, path, pods) for pods, path in inputs.items()}
+            results = interleaved(contenders, effort.repeats)
+            pair = results[str(large)], results[str(small)]
+            work = f"simulate {what}, {large:,} pods on {large // _PODS_PER_NODE:,} nodes, against a tenth"
+            yield Row(work, ratios(*pair), at_most(12), detail=versus(*pair, unit))
+        racers = {
+            "command": partial(_command_seconds, inputs[large], large),
+            "real": partial(_real_seconds, large),
+        }
+        results = interleaved(racers, min(effort.repeats, _REAL_ROUNDS))
+    pair = results["command"], results["real"]
+    work = f"The simulate command against the real scheduler with no rate limit, {large:,} pods"
+    yield Row(work, ratios(*pair), at_most(1), detail=versus(*pair, "s"))
+
+
+def _nodes(pods: int) -> list[Json]:
+    """Each pool has nodes in every zone."""
+    return [
+        objects.node(f"node-{n}", holds=_HOLDS, labels={"pool": _POOLS[n % 3], _ZONE: f"zone-{n // 3 % 3}"})
+        for n in range(pods // _PODS_PER_NODE)
+    ]
+
+
+def _deployments(pods: int) -> Iterator[Json]:
+    """In turn: two plain, one whose replicas keep apart, one spread over zones. No two ask for the same."""
+    for number in range(pods // _REPLICAS):
+        name = f"app-{number}"
+        own = {"labelSelector": {"matchLabels": {"app": name}}}
+        apart = {"podAntiAffinity": {REQUIRED: [{"topologyKey": "kubernetes.io/hostname", **own}]}}
+        spread = {"topologyKey": _ZONE, "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule", **own}
+        rules: list[Json] = [{}, {}, {"affinity": apart}, {"topologySpreadConstraints": [spread]}]
+        manifest = objects.deployment(name, _REPLICAS, **rules[number % 4])
+        manifest["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["memory"] = (
+            f"{64 + number}Mi"
+        )
+        yield manifest
+
+
+def _write(path: Path, pods: int) -> Path:
+    units = [{"resource": "ecs", "nodeSelector": {"pool": pool}} for pool in _POOLS]
+    policy = objects.custom(
+        "scheduling.alibabacloud.com/v1alpha1", "ResourcePolicy", "all", {"selector": {}, "units": units}
+    )
+    items = [*_nodes(pods), policy, *_deployments(pods)]
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return path
+
+
+def _check(landings: list[Json], pods: int) -> None:
+    per_node = Counter(each["node"] for each in landings)
+    check(len(landings) == pods and None not in per_node, "simulate left pods without a node")
+    check(max(per_node.values()) <= _HOLDS, "simulate overfilled a node")
+    in_first = sum(each["tier"] == "unit-1" for each in landings)
+    check(in_first == len(_nodes(pods)[::3]) * _HOLDS, "simulate did not fill the first pool")
+
+
+def _simulate(path: Path) -> list[Json]:
+    view = load([str(path)], Settings())
+    outcome = simulate(set_scene(view.documents, view), Settings(), time.time(), lambda _: None)
+    return list(outcome.as_json()["pods"])
+
+
+def _seconds(path: Path, pods: int) -> float:
+    """Processor time in this process, so that Python's start-up does not flatter the ratio."""
+    gc.collect()
+    began = time.process_time()
+    landings = _simulate(path)
+    seconds = time.process_time() - began
+    _check(landings, pods)
+    return seconds
+
+
+def _mib(path: Path, pods: int) -> float:
+    """The peak of what the run allocates."""
+    tracemalloc.start()
+    landings = _simulate(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    _check(landings, pods)
+    return peak / 2**20
+
+
+def _command_seconds(path: Path, pods: int) -> float:
+    began = time.perf_counter()
+    result = subprocess.run(
+        [*PODPLACER, "simulate", "-f", str(path), "-o", "json"], capture_output=True, text=True
+    )
+    seconds = time.perf_counter() - began
+    check(result.returncode == 0, f"simulate exited {result.returncode}: {result.stderr}")
+    _check(json.loads(result.stdout)["pods"], pods)
+    return seconds
+
+
+def _real_seconds(pods: int) -> float:
+    """Only the scheduler's share: the pods exist before it is let go, and no policy orders them."""
+    with ControlPlane(qps=100_000, controller_manager=False) as plane, ThreadPoolExecutor(4) as threads:
+        api, scheduler = plane.api, plane.processes["kube-scheduler"]
+        unbound = partial(
+            api.request, "GET", api.path("Pod"), None, {"fieldSelector": "spec.nodeName=", "limit": "1"}
+        )
+        list(threads.map(api.create, [*_nodes(pods), objects.pod("first", cpu="0")]))
+        wait_until(lambda: not unbound()["items"], "the scheduler to start")
+        scheduler.freeze()
+        list(threads.map(lambda pod: bool(api.create(pod)), _pods(pods)))
+        began = time.perf_counter()
+        scheduler.thaw()
+        while unbound()["items"]:
+            check(time.perf_counter() - began < 900, "the scheduler left pods without a node")
+            time.sleep(1)  # each look costs the API server, which the scheduler needs too
+        return time.perf_counter() - began
+
+
+def _pods(pods: int) -> Iterator[Json]:
+    for deployment in _deployments(pods):
+        template = deployment["spec"]["template"]
+        for number in range(_REPLICAS):
+            metadata = template["metadata"] | {"name": f"{deployment['metadata']['name']}-{number}"}
+            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
