@@ -37,6 +37,7 @@ SETTINGS = Settings()
 VIEW = load([str(EXAMPLES)], SETTINGS)
 PODS = pod_list(preview(VIEW.documents, VIEW, SETTINGS))["items"]
 FILES = sorted(EXAMPLES.rglob("*.yaml"))
+VALUES = [Source("in", file.read_bytes()).values for file in FILES]
 ODD_VALUES = [
     None,
     True,
@@ -74,8 +75,6 @@ def reviews(data):
 def files(data):
     with suppress(InvalidError):
         source = Source("in", data)
-        for value in source.values:
-            assert Source("out", to_yaml([value]).encode()).values == [[value]]
         documents = [
             each
             for index, value in enumerate(source.values)
@@ -83,6 +82,13 @@ def files(data):
         ]
         view = FileView(documents, SETTINGS)
         preview(view.documents, view, SETTINGS)
+
+
+def written(data):
+    with suppress(InvalidError):
+        # Read as YAML: JSON keeps an integer past 64 bits whole, where YAML rounds it as kubectl does.
+        values = Source("in", b"---\n" + data).values
+        assert Source("out", to_yaml(values).encode()).values == [values]
 
 
 def durations(data):
@@ -122,7 +128,7 @@ def scrambled(value, data):
 
 def policies(data):
     if data:
-        values = Source("in", FILES[data[0] % len(FILES)].read_bytes()).values
+        values = VALUES[data[0] % len(VALUES)]
         files("\n---\n".join(map(json.dumps, scrambled(values, data[1:]))).encode())
 
 
@@ -152,6 +158,7 @@ SEEDS = {
     policies: [],
     files: [file.read_bytes() for file in FILES]
     + [b"a: &a {b: [1, 0x1f, !!binary aGk=]}\nc: {<<: *a}", b'{"a": 1}{}'],
+    written: [b"a: [y, 08, 1e3, 0.5, ~, '<<', \"\\e\"]\nb: |\n  c\n"],
     durations: [b"1h30m", b"0.5s", b"100ms"],
     quantities: [b"100m", b"1.5Gi", b"1e3"],
     notes: [
