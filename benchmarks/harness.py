@@ -29,7 +29,9 @@ class Target:
 
     def headroom(self, figure: float) -> float:
         """1 is just on target, and more is better."""
-        return self.limit / max(figure, 1e-9) if self.is_ceiling else figure / self.limit
+        if not self.is_ceiling:
+            return figure / self.limit
+        return self.limit / figure if figure > 0 else math.inf
 
 
 @dataclass(frozen=True)

@@ -175,6 +175,18 @@ def test_a_stop_finishes_reviews_and_handshakes_in_flight_and_leaves_nothing_beh
     assert not list(tmp_path.glob("podplacer-*"))
 
 
+def test_ctrl_c_ends_it_with_a_clean_log(tmp_path, manifests):
+    with Server(tmp_path, manifests) as server, server.connect():
+        os.killpg(server.pid, signal.SIGINT)
+        assert server.wait_exit() == 0
+    assert {json.loads(line)["level"] for line in server.log().splitlines()} == {"info"}
+
+
+def test_a_client_that_never_shakes_hands_is_dropped(server):
+    with server.dial() as silent:
+        assert silent.recv(1) == b""
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [

@@ -1,6 +1,7 @@
 """Keeps a sink in step with one kind: a list, then a watch, for as long as it takes."""
 
 import contextlib
+import itertools
 import logging
 import random
 import sys
@@ -30,6 +31,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 _INSTALL_CHECK = 1.0
 _WATCH_SECONDS = 50, 70
 _SILENCE = 15
+_TURN = 50
 # The kind is gone; our version is too old; our version is in the future, as after a restore of etcd.
 _LIST_AGAIN = (404, 410, 504)
 # The API server stores objects nested 10,000 deep, and one that we could not skip would block its whole list.
@@ -101,6 +103,7 @@ class Watch(Generic[T]):
         self._metadata_only = metadata_only
         self._version = ""
         self._absent = False
+        self._handed_over = itertools.count(1)
         self._heard = time.monotonic()
         self._stopped = threading.Event()
         self._stream: urllib3.BaseHTTPResponse | None = None
@@ -228,6 +231,8 @@ class Watch(Generic[T]):
         self._hear()
 
     def _hand_over(self, change: str, raw: msgspec.Raw) -> _Identity:
+        if next(self._handed_over) % _TURN == 0:
+            time.sleep(0)  # under gevent, a long list or a burst would otherwise hold up every review
         header = _header(raw)
         try:
             if change == "DELETED":

@@ -24,6 +24,7 @@ from webhook.admission.verdict import Verdict
 from webhook.cluster.errors import ClusterError
 from webhook.model.settings import Settings
 from webhook.model.view import View
+from webhook.server.lean import JsonAnswer, LeanFlask
 from webhook.server.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class Reviewer:
             request = decode_review(body)
             kind = request.kind.kind
             verdict = self._decide(request, decide)
-            response = flask.Response(encode_review(request, verdict), content_type=_JSON)
+            response = JsonAnswer(encode_review(request, verdict))
             outcome = verdict.outcome
             return response
         except MalformedReviewError as error:
@@ -89,7 +90,7 @@ class Reviewer:
 
 
 def create_app(reviewer: Reviewer) -> flask.Flask:
-    app = flask.Flask(__name__, static_folder=None)
+    app = LeanFlask(__name__)
     for path, decide in (("/mutate", admission.mutate), ("/validate", admission.validate)):
         app.add_url_rule(path, path, partial(reviewer.answer, path, decide), methods=["POST"])
 

@@ -24,8 +24,8 @@ from webhook.server.tls import ServingCertificate
 
 log = logging.getLogger(__name__)
 
-HANDSHAKE_SECONDS = 10
-REQUEST_SECONDS = 30  # the longest that the API server waits for any webhook
+_HANDSHAKE_SECONDS = 10
+_REQUEST_SECONDS = 30  # the longest that the API server waits for any webhook
 _TICK = 0.2
 _LAST_CALL = 2.0
 _DISCARD_STEP = 1 << 16
@@ -55,6 +55,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self.has_cover = False  # whether another worker was ready when this one began
         self._stage = mmap.mmap(-1, 1)  # shared with the master
         self._busy = 0
+        self._hurried = False
 
     @property
     def stage(self) -> Stage:
@@ -78,12 +79,17 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self._tick_while(lambda: self.alive)
         server.close()
         self._enter(Stage.LEAVING)
-        self._drain(connections)
+        if not self._hurried:
+            self._drain(connections)
+
+    def handle_quit(self, sig: int, frame: object) -> None:
+        """Ctrl-C. gunicorn's own handler raises inside a greenlet, which prints a traceback."""
+        self.alive, self._hurried = False, True
 
     def handle_request(self, listener_name: Any, req: Any, sock: Any, addr: Any) -> None:
         self._busy += 1
         try:
-            with gevent.Timeout(REQUEST_SECONDS, False):
+            with gevent.Timeout(_REQUEST_SECONDS, False):
                 super().handle_request(listener_name, req, sock, addr)
                 if _discard(req.body):
                     return
@@ -93,7 +99,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
     def _connected(self, listener: Any, client: socket.socket, address: Any) -> None:
         secured = None
-        with contextlib.suppress(OSError), gevent.Timeout(HANDSHAKE_SECONDS, False):
+        with contextlib.suppress(OSError), gevent.Timeout(_HANDSHAKE_SECONDS, False):
             secured = self.site.certificate.context.wrap_socket(client, server_side=True)
         if secured:
             self.handle(listener, secured, address)
