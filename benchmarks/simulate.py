@@ -19,7 +19,7 @@ from sandbox.control_plane import ControlPlane
 from sandbox.product import PODPLACER
 from sandbox.waiting import wait_until
 from webhook.dryrun.simulation import set_scene, simulate
-from webhook.files import load
+from webhook.files import FileView, load
 from webhook.model.affinity import REQUIRED
 from webhook.model.settings import Settings
 
@@ -93,8 +93,11 @@ def _check(landings: list[Json], pods: int) -> None:
     check(in_first == len(_nodes(pods)[::3]) * _HOLDS, "simulate did not fill the first pool")
 
 
-def _simulate(path: Path) -> list[Json]:
-    view = load([str(path)], Settings())
+def _load(path: Path) -> FileView:
+    return load([str(path)], Settings())
+
+
+def _simulate(view: FileView) -> list[Json]:
     outcome = simulate(set_scene(view.documents, view), Settings(), time.time(), lambda _: None)
     return list(outcome.as_json()["pods"])
 
@@ -103,7 +106,7 @@ def _seconds(path: Path, pods: int) -> float:
     """Processor time in this process, so that Python's start-up does not flatter the ratio."""
     gc.collect()
     began = time.process_time()
-    landings = _simulate(path)
+    landings = _simulate(_load(path))
     seconds = time.process_time() - began
     _check(landings, pods)
     return seconds
@@ -112,7 +115,9 @@ def _seconds(path: Path, pods: int) -> float:
 def _mib(path: Path, pods: int) -> float:
     """The peak of what the run allocates."""
     tracemalloc.start()
-    landings = _simulate(path)
+    view = _load(path)
+    tracemalloc.reset_peak()  # the reader's buffer is as large for any file, and would hide the growth
+    landings = _simulate(view)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     _check(landings, pods)

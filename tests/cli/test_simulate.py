@@ -244,6 +244,13 @@ def test_what_the_model_cannot_know_is_a_warning(run):
     assert 'does not cover its use of the volume claim "data"' in result.stderr
 
 
+def test_a_missing_pool_is_a_warning_and_its_tier_is_passed_over(run):
+    result = run(
+        "simulate", "-f", "-", stdin=[node("a"), policy({"pool": "ghost"}, {"pool": "local"}), pod()]
+    )
+    assert (result.exit_code, result.stderr.count("ghost")) == (0, 1)
+
+
 def test_people_get_a_table_a_bar_and_grouped_objections(run):
     nodes = *local_nodes(4, holds=1), virtual_node(holds=4)
     result = run(

@@ -35,8 +35,9 @@ class Overlay:
             self.nodes.put(kept_up(node, self.catalog.pools, joining=True).node)
 
     def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
-        written = self._files.owner(namespace, reference, child)
-        return written or (self._live.owner(namespace, reference, child) if self._live else None)
+        """A live pod's owners are known by uid. The files would make up a ReplicaSet for it."""
+        live = self._live.owner(namespace, reference, child) if self._live and reference.uid else None
+        return live or self._files.owner(namespace, reference, child)
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
         """Applying a Namespace adds to its labels, so a fence that the file leaves out stays."""

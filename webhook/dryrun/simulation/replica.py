@@ -71,5 +71,7 @@ def _admit(pod: Pod, subject: Subject, view: View, settings: Settings) -> Admiss
 
 def _warnings(admission: Admission) -> Iterator[str]:
     yield from admission.warnings
+    if plan := admission.ruling.plan:
+        yield from (f"{plan.source}: {warning}" for warning in plan.warnings)
     if feature := uncovered(admission.pod):
         yield f"the fit model does not cover its use of {feature}; the scheduler may refuse the nodes shown"
