@@ -33,6 +33,7 @@ class Upkeep:
     since: float | None  # only nodes created after this; None for all
     protect: bool
     also_protect: tuple[str, ...] = ()  # keys of labels that someone else sets
+    uid: str = ""  # tells a pool from an earlier or built-in one of its name
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """A pool's labels and taints on its nodes. Each is put there once, so that an admin's removal stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -15,12 +15,14 @@ from webhook.model.taints import Taint
 
 # Labels and taints alike, as `label:KEY` or `taint:KEY:EFFECT`, with their values.
 Entries = dict[str, str]
+_Claims = Mapping[str, dict[str, str]]  # by entry: the value that each pool gives it
 
 
 class _Record(Value, frozen=True):
+    uid: str = ""  # the pool's
     seen: Entries = {}  # what the node has had of the pool
     ours: tuple[str, ...] = ()  # of those, what we put there
-    joined: float | None = None  # the pool's creation time, if the node joined it at admission
+    joined: bool = False  # at admission
 
 
 class _NodeNotes(Value, frozen=True):
@@ -61,27 +63,14 @@ def protected(node: Node, pool: Pool) -> Entries:
 
 
 def kept_up(node: Node, pools: Pools, *, joining: bool = False) -> KeptUp:
-    members = {pool.name: pool.upkeep for pool in pools.of(node) if pool.upkeep}
-    stored = {} if joining else _read(node)
-    records = {
-        name: stored.get(name, _Record(joined=members[name].since if joining else None)) for name in members
-    }
-    wanted = {
-        name: entries(upkeep.labels, upkeep.taints)
-        for name, upkeep in members.items()
-        if _applies(upkeep, node, records[name])
-    }
-    claims: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for name, pool_entries in wanted.items():
-        for entry, value in pool_entries.items():
-            claims[entry][name] = value
-    have = entries(node.metadata.labels, node.spec.taints)
-    for name, pool_entries in wanted.items():
-        records[name] = _drop(have, records[name], pool_entries, claims)
-    for name, pool_entries in wanted.items():
-        records[name] = _offer(have, records[name], pool_entries, claims)
-    conflicts = [Conflict(entry, values) for entry, values in claims.items() if len(set(values.values())) > 1]
-    return KeptUp(_annotated(_with_entries(node, have), records, pools), conflicts)
+    records = {} if joining else _read(node)
+    # One pool's label can put the node in another. This ends, since only a dropped key takes it out of one.
+    while True:
+        members = pools.of(node)
+        records = _records_for(members, records, pools, joining=joining)
+        node, conflicts = _in_line(node, members, records)
+        if pools.of(node) == members:
+            return KeptUp(_annotated(node, records, pools), conflicts)
 
 
 def _read(node: Node) -> dict[str, _Record]:
@@ -91,32 +80,78 @@ def _read(node: Node) -> dict[str, _Record]:
         return {}
 
 
+def _records_for(
+    members: Iterable[Pool], stored: Mapping[str, _Record], pools: Pools, *, joining: bool
+) -> dict[str, _Record]:
+    # A pool that we do not know may only be invalid for now, or newer than our cache.
+    records = {name: record for name, record in stored.items() if pools.get(name) is None}
+    for pool in members:
+        if pool.upkeep:
+            fresh = _Record(pool.upkeep.uid, joined=joining)
+            record = stored.get(pool.name, fresh)
+            records[pool.name] = record if record.uid == fresh.uid else fresh
+    return records
+
+
+def _in_line(node: Node, members: Sequence[Pool], records: dict[str, _Record]) -> KeptUp:
+    """Brings `records` up to date too."""
+    wanted = {
+        pool.name: entries(pool.upkeep.labels, pool.upkeep.taints)
+        for pool in members
+        if pool.upkeep and _applies(pool.upkeep, node, records[pool.name])
+    }
+    have = entries(node.metadata.labels, node.spec.taints)
+    claims = _claims(wanted.items())
+    for name in wanted:
+        _drop(have, records[name], claims)
+    # Shared among the pools, so that the last one to drop a key takes it off.
+    ours = {entry for name in wanted for entry in records[name].ours if _stands(entry, have, records[name])}
+    claims = _claims([*wanted.items(), *((pool.name, _identity(pool, have)) for pool in members)])
+    seen = {name: _offer(have, ours, records[name], wanted[name], claims) for name in wanted}
+    for name in wanted:
+        records[name] = replace(records[name], seen=seen[name], ours=tuple(sorted(ours & seen[name].keys())))
+    conflicts = [Conflict(entry, values) for entry, values in claims.items() if len(set(values.values())) > 1]
+    return KeptUp(_with_entries(node, have), conflicts)
+
+
 def _applies(upkeep: Upkeep, node: Node, record: _Record) -> bool:
     # Timestamps have whole seconds, so only the record tells of a node that joined in the pool's first one.
-    return upkeep.since is None or record.joined == upkeep.since or node.metadata.created > upkeep.since
+    return upkeep.since is None or record.joined or node.metadata.created > upkeep.since
 
 
-def _drop(have: Entries, record: _Record, wanted: Entries, claims: Mapping[str, dict[str, str]]) -> _Record:
-    for entry, value in record.seen.items():
-        unclaimed = entry not in wanted and value not in claims.get(entry, {}).values()
-        if unclaimed and entry in record.ours and have.get(entry) == value:
+def _stands(entry: str, have: Entries, record: _Record) -> bool:
+    return entry in have and have[entry] == record.seen.get(entry)
+
+
+def _identity(pool: Pool, have: Entries) -> Entries:
+    """The labels by which the node is in this pool. No other pool may overwrite them."""
+    keys = (*pool.selector, *(pool.upkeep.also_protect if pool.upkeep else ()))
+    return {entry: have[entry] for key in keys if (entry := f"label:{key}") in have}
+
+
+def _claims(by_pool: Iterable[tuple[str, Entries]]) -> _Claims:
+    claims: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for name, pool_entries in by_pool:
+        for entry, value in pool_entries.items():
+            claims[entry][name] = value
+    return claims
+
+
+def _drop(have: Entries, record: _Record, claims: _Claims) -> None:
+    for entry in record.ours:
+        if _stands(entry, have, record) and have[entry] not in claims.get(entry, {}).values():
             del have[entry]
-    seen = {entry: value for entry, value in record.seen.items() if entry in wanted}
-    return replace(record, seen=seen, ours=tuple(entry for entry in record.ours if entry in wanted))
 
 
-def _offer(have: Entries, record: _Record, wanted: Entries, claims: Mapping[str, dict[str, str]]) -> _Record:
-    seen, ours = dict(record.seen), set(record.ours)
+def _offer(have: Entries, ours: set[str], record: _Record, wanted: Entries, claims: _Claims) -> Entries:
+    """Adds to `have` and to `ours`, and returns what the node has now had of the pool."""
+    had = {entry: value for entry, value in wanted.items() if record.seen.get(entry) == value}
     for entry, value in wanted.items():
-        if seen.get(entry) == value:
-            continue
-        if have.get(entry) not in claims[entry].values():
+        # Where another pool's value is there, it stays: two pools never fight.
+        if entry not in had and have.get(entry) not in claims[entry].values():
             have[entry] = value
             ours.add(entry)
-        # Where another pool's value is there, it stays: two pools never fight.
-        if have[entry] == value:
-            seen[entry] = value
-    return replace(record, seen=seen, ours=tuple(sorted(ours)))
+    return had | {entry: value for entry, value in wanted.items() if have.get(entry) == value}
 
 
 def _with_entries(node: Node, have: Entries) -> Node:
@@ -134,7 +169,7 @@ def _with_entries(node: Node, have: Entries) -> Node:
 
 def _annotated(node: Node, records: Mapping[str, _Record], pools: Pools) -> Node:
     annotations = dict(node.metadata.annotations)
-    kept = {name: record for name, record in records.items() if record.seen}
+    kept = {name: record for name, record in records.items() if record.seen or record.joined}
     # The webhook's matchConditions read this list. They know the built-in pool's keys already.
     guarded = {entry for pool in pools.of(node) if pool is not HYBRID for entry in protected(node, pool)}
     for key, text in (

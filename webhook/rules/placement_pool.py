@@ -47,7 +47,7 @@ def parse(key: Key, manifest: Json) -> Pool:
         spec.taints,
         (*map(toleration_of, spec.taints), *spec.tolerations),
         frozenset(spec.cannot_run),
-        Upkeep(spec.labels, spec.taints, since, spec.protect),
+        Upkeep(spec.labels, spec.taints, since, spec.protect, uid=parsed.metadata.uid),
     )
 
 
