@@ -145,6 +145,7 @@ def test_pods_that_slipped_past_in_an_outage(cluster, api, doctor):
     api.create(deployment("web"))
     api.create(deployment("labelled", labels={names.HYBRID_LABEL: "require"}))
     wait_for_spread(api, {"local": 2})
+    wait_until(lambda: len(api.list("Event", fields="reason=NotPlaced")) >= 2)
     cluster.server.start()
     assert doctor() == ["pod-missed", "pod-missed"]
 

@@ -11,7 +11,7 @@ from webhook.model.resource import PODS
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.emergency import open_every_tier
-from webhook.placement.patch import patch_between
+from webhook.placement.patch import conditional, patch_between
 
 _ATTEMPTS = 8
 
@@ -42,9 +42,8 @@ def _release(client: Client, manifest: Json | None, view: View, settings: Settin
         if opened is None or not (patch := patch_between(pod, opened)):
             break
         meta = pod.metadata
-        version = {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version}
         try:
-            client.json_patch(PODS, meta.name, meta.namespace, [version, *patch])
+            client.json_patch(PODS, meta.name, meta.namespace, conditional(patch, meta))
             return True
         except ApiError:
             manifest = client.get(PODS, meta.name, meta.namespace)
