@@ -50,7 +50,7 @@ def admit(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings
     certain = tiers[0] if entry == "spill" or _is_alone(plan, tiers) else None
     notes = Notes(1, ruling.asks, workload_of(own, tuple(owners)))
     spec = edit.gated(_entered(spec, plan, tiers, entry), entry == "gate")
-    placed = Pod(marked(own, plan.source, notes, certain), spec, pod.status)
+    placed = Pod(marked(unmarked(pod.metadata, plan), plan.source, notes, certain), spec, pod.status)
     return Admission(placed, ruling, entry, tiers, ruling.warnings + warnings)
 
 

@@ -77,7 +77,12 @@ class Case:
 
     def marked(self, spec: PodSpec, source: str, notes: Notes, tiers: Sequence[Tier]) -> Pod:
         """The pod with this spec, labelled for its tier if only one is open to it."""
-        metadata = marked(unmarked(self.pod.metadata), source, notes, tiers[0] if len(tiers) == 1 else None)
+        metadata = marked(
+            unmarked(self.pod.metadata, self.rule.counted),
+            source,
+            notes,
+            tiers[0] if len(tiers) == 1 else None,
+        )
         return Pod(metadata, spec, self.pod.status)
 
     def write(

@@ -32,4 +32,6 @@ def open_every_tier(pod: Pod, view: View, settings: Settings) -> Pod | None:
     if spec == pod.spec:
         return None
     only = tiers[0] if len(tiers) == 1 else None
-    return Pod(marked(unmarked(pod.metadata), rule.plan.source, rule.notes, only), spec, pod.status)
+    return Pod(
+        marked(unmarked(pod.metadata, rule.plan), rule.plan.source, rule.notes, only), spec, pod.status
+    )

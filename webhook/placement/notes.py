@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webhook.model import names
 from webhook.model.base import ObjectMeta, Value
 from webhook.model.durations import MAX_DURATION
-from webhook.model.plan import Tier
+from webhook.model.plan import Plan, Tier
 from webhook.rules.labels import BURST_VALUES, HYBRID_VALUES, NO_ASKS, Asks
 
 _MAX_NOTES = 16384
@@ -55,19 +55,23 @@ def _parsed(text: str) -> Notes | None:
     return notes if sound else None
 
 
-def unmarked(metadata: ObjectMeta) -> ObjectMeta:
-    """The metadata as it was before we wrote on it."""
+def unmarked(metadata: ObjectMeta, plan: Plan | None = None) -> ObjectMeta:
+    """The metadata as it was before we wrote on it.
+
+    Notes can be forged, so a key that they list goes only if one of the plan's tiers writes it.
+    """
     labels, annotations = metadata.labels, metadata.annotations
     if not (names.TIER_LABEL in labels or names.NOTES in annotations or names.PLACED_BY in annotations):
         return metadata
     notes = read_notes(metadata) or NO_NOTES
-    ours = {names.NOTES, names.PLACED_BY, *notes.annotations}
+    our_labels, our_annotations = {names.TIER_LABEL}, {names.NOTES, names.PLACED_BY}
+    for tier in plan.tiers if plan else ():
+        our_labels |= tier.labels.keys() & notes.labels
+        our_annotations |= tier.annotations.keys() & notes.annotations
     if annotations.get(names.DELETION_COST) == notes.cost:
-        ours.add(names.DELETION_COST)
+        our_annotations.add(names.DELETION_COST)
     return replace(
-        metadata,
-        labels=_without(labels, {names.TIER_LABEL, *notes.labels}),
-        annotations=_without(annotations, ours),
+        metadata, labels=_without(labels, our_labels), annotations=_without(annotations, our_annotations)
     )
 
 
