@@ -17,6 +17,8 @@ _DO_NOT_MOVE = (
 )
 # Each look costs the owner's pods, not only the waiting ones.
 _LOOK_EVERY = 0.5
+# Nothing wakes a group when others take the room, which must start the wait again.
+_LOOKS_PER_WAIT, _SHORTEST_RECHECK = 20, 5.0
 # A StatefulSet makes the replacement only once the old pod has gone.
 _REPLACEMENT_PATIENCE = 120.0
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10.0, 3600.0
@@ -31,14 +33,8 @@ def returns(ledger: Ledger, group: Group, now: float) -> Iterator[Removal]:
     group.returned_at = now
     ledger.agenda.watch_room(group)
     for uid in list(group.away):
-        owner = group.owners[uid]
-        if _is_at_rest(owner) and (removal := _return_one(ledger, group, owner, now)):
+        if removal := _return_one(ledger, group, group.owners[uid], now):
             yield removal
-
-
-def _back_off(owner: Owner, now: float) -> None:
-    owner.depth_before = None
-    owner.returning.strike(now, _FIRST_BACKOFF, _LONGEST_BACKOFF)
 
 
 def _is_at_rest(owner: Owner) -> bool:
@@ -47,22 +43,31 @@ def _is_at_rest(owner: Owner) -> bool:
     return all_ready and len(records) >= 2 and not owner.promises
 
 
+def _judge_last_return(owner: Owner, depth_before: int, now: float) -> None:
+    owner.depth_before = None
+    if _total_depth(owner) < depth_before:
+        owner.returning.strikes = 0
+    else:
+        owner.returning.strike(now, _FIRST_BACKOFF, _LONGEST_BACKOFF)
+
+
 def _return_one(ledger: Ledger, group: Group, owner: Owner, now: float) -> Removal | None:
-    depth = sum(map(_depth, owner.pods.values()))
-    if owner.depth_before is not None and depth >= owner.depth_before:
-        _back_off(owner, now)  # the replacement landed no earlier
-    elif owner.depth_before is not None:
-        owner.depth_before, owner.returning.strikes = None, 0
-    move = _find_move(ledger, group, owner, now)
+    is_at_rest = _is_at_rest(owner)
+    if owner.depth_before is not None:
+        if not is_at_rest:
+            return None
+        _judge_last_return(owner, owner.depth_before, now)
+    move = _find_move(ledger, group, owner, now) if len(owner.pods) >= 2 else None
     if move is None:
         owner.room_since = None
         return None
     case, wait, tier = move
     if owner.room_since is None:
         owner.room_since = now
-    if case.is_before(max(owner.room_since + wait, owner.returning.until)):
+    if not is_at_rest or case.is_before(max(owner.room_since + wait, owner.returning.until)):
+        case.wake_at(now + max(wait / _LOOKS_PER_WAIT, _SHORTEST_RECHECK))
         return None
-    owner.depth_before = depth
+    owner.depth_before = _total_depth(owner)
     message = f"Tier {tier.name} has had room for {format_duration(wait)}, so this pod was evicted."
     return case.remove(tier, "evict", Notice("Returning", message, is_warning=False), _REPLACEMENT_PATIENCE)
 
@@ -93,6 +98,10 @@ def _must_stay(record: Record) -> bool:
     return any(
         value in (metadata.annotations.get(key), metadata.labels.get(key)) for key, value in _DO_NOT_MOVE
     )
+
+
+def _total_depth(owner: Owner) -> int:
+    return sum(map(_depth, owner.pods.values()))
 
 
 def _depth(record: Record) -> int:
