@@ -1,0 +1,168 @@
+"""The promises, checked on the true cluster and with none of the product's own matching or counting."""
+
+from collections import Counter
+
+from tests import world
+from tests.placement import scenery
+from tests.placement.scenery import PLACES, place_of, plain
+from tests.placement.simulator import Cluster, ledger_of
+from webhook.placement.steps import Write
+
+
+class JudgedCluster(Cluster):
+    """A cap or a node that comes later cannot restrain a pod already let go, so each such change begins an
+    era. The caps answer for the pods that were bound by then, and those let go in the knowledge of it.
+    """
+
+    def __init__(self, rule, nodes):
+        self.rule, self.key, self.is_tainted = None, None, True
+        self.damaged = set()
+        self._decided_in = {}  # by step: the era, if its controller had heard of it
+        super().__init__(*nodes)
+        self.set_rule(rule)
+
+    def set_rule(self, rule):
+        manifest, old = rule and rule.manifest("p"), self.key
+        self.rule, self.key = rule, rule and self.put_policy(manifest)
+        if old and old != self.key:
+            self.remove_policy(old)
+        self.begin_era()
+
+    def taint_virtual_nodes(self, is_tainted):
+        self.is_tainted = is_tainted
+        for name, node in list(self.nodes.items()):
+            self.put_node(scenery.node(name, node["status"]["allocatable"]["pods"], is_tainted=is_tainted))
+        self.begin_era()
+
+    def begin_era(self):
+        self.era, self.let_go, self.born = self.version, set(), set()
+        self.settled = {pod.metadata.uid for pod in self.pods.values() if pod.spec.node_name}
+
+    def create(self, workload):
+        if pod := super().create(workload):
+            self.born.add(pod.metadata.uid)
+            if not pod.is_gated:
+                self._note_grant(None, pod)
+
+    def send(self, sender, step):
+        self._decided_in[id(step)] = self.era if sender.has_heard(self.era) else None
+        super().send(sender, step)
+
+    def apply(self, step):
+        if isinstance(step, Write):
+            _check_update(step.old, step.new)
+            if self._decided_in[id(step)] == self.era:
+                self._note_grant(step.old, step.new)
+        else:
+            assert step.old.metadata.controller.kind == "ReplicaSet", "nothing would recreate this pod"
+            assert bool(step.old.spec.node_name) == (step.action == "evict"), "a bound pod was deleted"
+        super().apply(step)
+
+    def check_caps(self):
+        for places, cap in self.rule.caps.items() if self.rule else ():
+            inside = [pod for pod in self.active() if place_of(pod.spec.node_name) in places]
+            new = [pod for pod in inside if (pod.metadata.uid, place_of(pod.spec.node_name)) in self.let_go]
+            counts = Counter(
+                map(self._bucket, new + [pod for pod in inside if pod.metadata.uid in self.settled])
+            )
+            assert cap is None or all(counts[self._bucket(pod)] <= cap for pod in new), f"overrun in {places}"
+
+    def check_counts(self):
+        ledger = self.leader.ledger
+        fresh = ledger_of(ledger.view, [record.pod for record in ledger.records.values()], self.now)
+        assert _counts(ledger) == _counts(fresh), "the counts have drifted"
+
+    def check_nobody_is_stranded(self):
+        for pod in self.active():
+            if pod.spec.node_name or len(pod.spec.scheduling_gates) > pod.is_gated:
+                continue
+            if pod.is_gated:
+                assert self.rule, "stranded at the gate of a policy that is gone"
+                assert not self._with_a_slot(pod) & self._selected(pod), "stranded at the gate"
+            elif self.rule and self.rule.kind != "ExceedMax" and not self.broken:
+                with_room = {place_of(name) for name in self.nodes if self.has_room(name)}
+                assert not self._with_a_slot(pod) & self._within_reach(pod) & with_room, (
+                    "stranded beside room"
+                )
+
+    def _note_grant(self, old, new):
+        was_held = old is None or old.is_gated
+        opened = self._open(new) - (set() if was_held else self._open(old))
+        if self.rule:
+            assert (self._selected(new) if was_held else opened) <= self.rule.places, "outside its tiers"
+        self.let_go |= {(new.metadata.uid, place) for place in opened}
+
+    def _with_a_slot(self, pod):
+        others = [
+            each
+            for each in self.active()
+            if each is not pod and self._bucket(each) == self._bucket(pod) and not each.spec.scheduling_gates
+        ]
+        held = [
+            {place_of(each.spec.node_name)} if each.spec.node_name else self._open(each) for each in others
+        ]
+        found = set()
+        for places, cap in self.rule.caps.items():
+            if cap is None or sum(not each.isdisjoint(places) for each in held) < cap:
+                found.update(places)
+        # No toleration is given for a hybrid node that is only a part of `local`.
+        if all(pool != "hybrid" for pool, _, _ in self.rule.tiers):
+            found.discard("hybrid")
+        return found - {"virtual"} if pod.spec.host_network else found
+
+    def _within_reach(self, pod):
+        """By a toleration or, for a pod that we pinned and its owner would make again, by a deletion."""
+        uid, owner = pod.metadata.uid, pod.metadata.controller
+        if uid not in self.born:
+            return set()
+        can_be_replaced = owner and owner.kind == "ReplicaSet" and uid not in self.damaged
+        return set(PLACES) if can_be_replaced else self._selected(pod)
+
+    def _bucket(self, pod):
+        return pod.metadata.controller if self.rule.per_revision else None
+
+    def _selected(self, pod):
+        spec = plain(pod.spec)
+        return {place for place in PLACES if world.selects(spec, self._typical(place)["metadata"])}
+
+    def _open(self, pod):
+        spec = plain(pod.spec)
+        return {place for place in PLACES if scenery.admits(self._typical(place), spec)}
+
+    def _typical(self, place):
+        return scenery.node(place, 0, is_tainted=self.is_tainted)
+
+
+def check_nothing_is_left(ledger):
+    room = ledger.room
+    left = [ledger.records, ledger.groups, ledger._by_node, ledger._by_namespace]
+    left += [room._seats, room._to_seat, room._homeless, room.snapshot.population.residents]
+    assert not any(left), "a leak"
+
+
+def _counts(ledger):
+    """Without what is promised to replacements, which only a ledger that made the promise knows."""
+    counts = {}
+    for key, group in ledger.groups.items():
+        promises = [promise for owner in group.owners.values() for promise in owner.promises]
+        promises += [each.progress.promise for each in group.pods.values() if each.progress]
+        used = group.used.copy()
+        used.subtract(promise.slot for promise in promises if promise)
+        if group.pods or +used or -used:
+            counts[key] = used, group.bound, group.away, set(group.pods)
+    return counts
+
+
+def _check_update(old, new):
+    """What the API server allows an update of a pod."""
+    before, after = old.spec, new.spec
+    assert after.tolerations[: len(before.tolerations)] == before.tolerations
+    assert len(after.scheduling_gates) - new.is_gated == len(before.scheduling_gates) - old.is_gated
+    if not before.scheduling_gates:
+        assert (after.affinity, after.node_selector) == (before.affinity, before.node_selector)
+    elif required := before.node_affinity.required:
+        terms = zip(
+            required.node_selector_terms, after.node_affinity.required.node_selector_terms, strict=True
+        )
+        for own, grown in terms:
+            assert grown.match_expressions[: len(own.match_expressions)] == own.match_expressions

@@ -1,0 +1,102 @@
+"""Nodes, pods and policies for the simulator. Each knows in its own plain terms what it allows."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from tests import world
+
+LOCAL, VIRTUAL = ("a", "b", "c"), ("virtual",)
+PLACES = (*LOCAL, "hybrid", *VIRTUAL)
+OTHERS_GATE = {"name": "example.com/quota"}
+ZONED = world.required(
+    *({"matchExpressions": [world.expression(world.ZONE, "In", zone)]} for zone in ("z1", "z2"))
+)
+TEMPLATES = {
+    "plain": {},
+    "tolerant": {"tolerations": world.EVERYTHING},
+    "zoned": {"affinity": ZONED},
+    "host": {"hostNetwork": True},
+    "urgent": {"priority": 100},
+    "held": {"schedulingGates": [OTHERS_GATE]},
+}
+POOLS = [world.pool(place, {world.POOL_ID: place}) for place in LOCAL]
+
+
+def node(name, holds, *, is_tainted=True):
+    """Its place is its name, less the number."""
+    place = place_of(name)
+    labels, taints = {
+        "hybrid": ({world.POOL_TYPE: "hybridcloud"}, [world.HYBRID_TAINT]),
+        "virtual": ({"type": "virtual-kubelet"}, [world.VIRTUAL_TAINT] * is_tainted),
+    }.get(place, ({world.POOL_ID: place}, []))
+    manifest = world.node(name, labels | {world.ZONE: "z1"}, *taints)
+    return manifest | {"status": {"allocatable": {"pods": str(holds)}}}
+
+
+def place_of(node_name):
+    return node_name.partition("-")[0]
+
+
+def plain(value):
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def admits(manifest, spec):
+    taints = manifest["spec"].get("taints", ())
+    return world.selects(spec, manifest["metadata"]) and all(world.tolerates(spec, each) for each in taints)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A policy of any kind. A tier is a pool (a place, `local` or `burst`), a cap and a wait."""
+
+    kind: str  # a profile's strategy, a ResourcePolicy's whenTryNextUnits, or PlacementPolicy
+    tiers: tuple[tuple[str, int | None, int | None], ...]
+    per_revision: bool = False
+    returns: bool = False
+
+    @property
+    def caps(self):
+        """By the places of each pool. A pool that is listed twice has the sum of its caps."""
+        listed = {}
+        for pool, cap, _ in self.tiers:
+            listed.setdefault(self._places(pool), []).append(cap)
+        return {places: None if None in caps else sum(caps) for places, caps in listed.items()}
+
+    @property
+    def places(self):
+        return {place for places in self.caps for place in places}
+
+    def manifest(self, name):
+        annotations = {"podplacer.io/return-after": "30s"} if self.returns else {}
+        if self.kind == "PlacementPolicy":
+            tiers = [_set(pool=pool, max=cap, waitFor=wait and f"{wait}s") for pool, cap, wait in self.tiers]
+            extra = _set(countPer="Revision" if self.per_revision else None, returnAfter="30s" * self.returns)
+            return world.policy(*tiers, name=name, **extra)
+        annotations |= {"podplacer.io/count-per": "Revision"} if self.per_revision else {}
+        if self.kind.endswith("ExceedMax"):
+            when = _set(policy=self.kind, timeout="20s" if self.kind.startswith("Timeout") else None)
+            units = [_set(**_unit(pool), max=cap) for pool, cap, _ in self.tiers]
+            return world.resource_policy(*units, name=name, annotations=annotations, whenTryNextUnits=when)
+        sides = {"local": "local", "burst": "cci"}
+        location = {sides[pool]: {"maxNum": cap} for pool, cap, _ in self.tiers if cap is not None}
+        if wait := self.tiers[0][2]:
+            annotations["podplacer.io/wait-for"] = f"{wait}s"
+        return world.profile(self.kind, name=name, annotations=annotations, location=location)
+
+    def _places(self, pool):
+        if pool == "local":
+            named = {each for each, _, _ in self.tiers}
+            return tuple(place for place in (*LOCAL, "hybrid") if place not in named)
+        return VIRTUAL if pool == "burst" else (pool,)
+
+
+def _unit(pool):
+    return (
+        {"resource": "eci"} if pool == "burst" else {"resource": "ecs", "nodeSelector": {world.POOL_ID: pool}}
+    )
+
+
+def _set(**fields):
+    return {key: value for key, value in fields.items() if value not in (None, "")}

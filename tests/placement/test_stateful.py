@@ -1,0 +1,273 @@
+"""Whatever happens, and in whatever order, no cap is overrun and no pod is stranded.
+
+PODPLACER_STORIES=5000 runs that many, from a new seed each time.
+"""
+
+import os
+import random
+import sys
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from msgspec.structs import replace
+
+from tests.placement import scenery, simulator
+from tests.placement.judge import JudgedCluster, check_nothing_is_left
+from tests.placement.scenery import Rule
+from tests.placement.simulator import STREAMS
+from webhook.model import names
+from webhook.placement import ledger
+
+STORIES = int(os.environ.get("PODPLACER_STORIES", "0"))
+HOUR = 3600
+NODES = {"a-1": 2, "b-1": 2, "c-1": 1, "hybrid-1": 2, "virtual-1": 50}
+BAD_NOTES = (
+    "",
+    "{",
+    '{"v":2}',
+    '{"v":1,"own":[9,0,-3]}',
+    '{"v":1,"released":1e300,"cost":"7"}',
+    '{"v":1,"epoch":1}',
+    '{"v":1,"epoch":2,"labels":["absent"]}',
+)
+
+caps, waits = st.sampled_from([1, 2, 3, None, None]), st.sampled_from([None, None, 20])
+seeds = st.integers(0, 2**16).map(random.Random)
+
+
+def tiers_among(*pools):
+    return st.lists(st.tuples(st.sampled_from(pools), caps, waits), min_size=1, max_size=4).map(tuple)
+
+
+def rules_of(kinds, tiers):
+    return st.builds(Rule, st.sampled_from(kinds), tiers, st.booleans(), st.booleans())
+
+
+@st.composite
+def sides(draw):
+    cap, wait = draw(caps | st.just(0)), draw(waits)
+    local, burst = draw(st.permutations([cap, None]))
+    return ("local", local, wait), ("burst", burst, None)
+
+
+rules = st.one_of(
+    rules_of(["localPrefer", "auto"], sides()),
+    rules_of(["enforce"], st.tuples(st.tuples(st.just("burst"), caps, st.none()))),
+    rules_of(["LackResourceOrExceedMax", "ExceedMax", "TimeoutOrExceedMax"], tiers_among("a", "b", "burst")),
+    rules_of(["PlacementPolicy"], tiers_among("a", "hybrid", "local", "burst")),
+)
+workloads = st.tuples(
+    st.sampled_from(["plain", *scenery.TEMPLATES]),
+    st.sampled_from(["ReplicaSet", "ReplicaSet", "Job", "Pod"]),
+)
+
+
+class Story(RuleBasedStateMachine):
+    cluster = None
+
+    @initialize(first=rules, workload=workloads, replicas=st.integers(3, 9), is_tainted=st.booleans())
+    def begin(self, first, workload, replicas, is_tainted):
+        self.cluster = JudgedCluster(first, [scenery.node(name, holds) for name, holds in NODES.items()])
+        self.cluster.taint_virtual_nodes(is_tainted)
+        self.cluster.run()
+        self.scale(workload, replicas)
+
+    @rule(workload=workloads, replicas=st.integers(0, 8))
+    def scale(self, workload, replicas):
+        template, kind = workload
+        self.cluster.scale(replicas, f"{template}-{kind}", kind, **scenery.TEMPLATES[template])
+        self.cluster.reconcile()
+
+    @rule(dice=seeds, moves=st.sampled_from([5, 20, 60]))
+    def race(self, dice, moves):
+        """Small moves in any order, with some of the parties standing still."""
+        parties = [self._hear, self._hear, self._act, self._land, self._schedule, self._tend, self._recreate]
+        parties = dice.sample(parties, dice.randint(4, len(parties)))
+        for _ in range(moves):
+            dice.choice(parties)(dice)
+            self.cluster.check_caps()
+
+    @rule()
+    def decide_and_send(self):
+        self.cluster.leader.hear(*STREAMS * self.cluster.leader.backlog)
+        self.cluster.leader.act()
+
+    @rule(dice=seeds)
+    def land_and_bind_unheard(self, dice):
+        while self.cluster.in_flight:
+            self._land(dice)
+        for pod in list(self.cluster.pods.values()):
+            self.cluster.schedule(pod, dice.randrange(60))
+
+    @rule(seconds=st.sampled_from([0, 1, 5, 15, 45]))
+    def all_goes_well(self, seconds):
+        self.cluster.run(seconds)
+
+    @rule(seconds=st.sampled_from([0.3, 2.5, 13, 25, 130]))
+    def time_passes(self, seconds):
+        """A policy's watch may lag, but not by the three seconds that a rename is given."""
+        self.cluster.leader.hear(*["policies"] * self.cluster.leader.backlog)
+        self.cluster.now += seconds
+
+    @rule(dice=seeds, mishap=st.sampled_from(["delete", "purge", "fail", "ungate", *BAD_NOTES]))
+    def befall_a_pod(self, dice, mishap):
+        cluster = self.cluster
+        for pod in _some(dice, cluster.active(), 2):
+            if mishap in BAD_NOTES:
+                cluster.damaged.add(pod.metadata.uid)
+                annotations = pod.metadata.annotations | {names.NOTES: mishap}
+                cluster.save(replace(pod, metadata=replace(pod.metadata, annotations=annotations)))
+            elif mishap == "ungate":
+                ours = tuple(gate for gate in pod.spec.scheduling_gates if gate.name == names.GATE)
+                cluster.save(replace(pod, spec=replace(pod.spec, scheduling_gates=ours)))
+            else:
+                getattr(cluster, mishap)(pod)
+
+    @rule(name=st.sampled_from([*NODES, "a-2", "b-2"]), change=st.sampled_from([1, 3, "remove", "break"]))
+    def change_a_node(self, name, change):
+        cluster = self.cluster
+        if change == "break":
+            cluster.broken.add(name)
+        elif change != "remove":
+            cluster.put_node(scenery.node(name, change, is_tainted=cluster.is_tainted))
+        # With no virtual node left, the next one's missing taint would be news.
+        elif name in cluster.nodes and (cluster.is_tainted or name != "virtual-1"):
+            cluster.remove_node(name)
+
+    @precondition(lambda self: "virtual-1" in self.cluster.nodes)
+    @rule()
+    def toggle_the_virtual_taint(self):
+        self.cluster.taint_virtual_nodes(not self.cluster.is_tainted)
+
+    @rule(edited=rules | st.none())
+    def edit_the_policy(self, edited):
+        self.cluster.set_rule(edited)
+
+    @precondition(lambda self: self.cluster.rule)
+    @rule(name=st.sampled_from("pq"), gap=st.sampled_from([0, 2.5]), fails_over=st.booleans())
+    def replace_or_rename_the_policy(self, name, gap, fails_over):
+        """No era begins: the caps hold throughout."""
+        cluster = self.cluster
+        self.decide_and_send()
+        cluster.remove_policy(cluster.key)
+        if fails_over:
+            cluster.fail_over()
+        self.decide_and_send()
+        cluster.now += gap
+        self.decide_and_send()
+        cluster.key = cluster.put_policy(cluster.rule.manifest(name))
+
+    @rule()
+    def fail_over(self):
+        self.cluster.fail_over()
+
+    @rule(dice=seeds, replicas=st.integers(1, 4))
+    def freeze_the_leader_in_a_burst(self, dice, replicas):
+        """The next leader gives the same slots to more urgent pods."""
+        self.scale(("plain", "ReplicaSet"), len(self.cluster.active("plain-ReplicaSet")) % 8 + replicas)
+        self.decide_and_send()
+        self.scale(("urgent", "Job"), replicas)
+        self.cluster.fail_over()
+        self.decide_and_send()
+        self.land_and_bind_unheard(dice)
+
+    @rule(dice=seeds, failures=st.integers(0, 3))
+    def come_to_rest(self, dice, failures):
+        cluster = self.cluster
+        for pod in _some(dice, [pod for pod in cluster.active() if pod.spec.node_name], failures):
+            cluster.fail(pod)
+        cluster.run(2 * HOUR)
+        cluster.check_nobody_is_stranded()
+
+    @invariant()
+    def caps_hold_and_counts_are_true(self):
+        self.cluster.check_caps()
+        self.cluster.check_counts()
+
+    def teardown(self):
+        if not (cluster := self.cluster) or sys.exc_info()[0]:
+            return
+        cluster.run(2 * HOUR)
+        self.caps_hold_and_counts_are_true()
+        cluster.check_nobody_is_stranded()
+        cluster.removed.clear()
+        cluster.run(2 * HOUR)
+        # A return to room that is not there is tried again, once an hour.
+        tries = [step for step in cluster.removed if step.action == "evict" and cluster.broken]
+        assert cluster.removed == tries, "deletions never stop"
+        assert len(tries) <= 3 * len(cluster.workloads), "evictions never slow down"
+        cluster.workloads.clear()
+        for pod in list(cluster.pods.values()):
+            cluster.delete(pod)
+        cluster.run(HOUR)
+        check_nothing_is_left(cluster.leader.ledger)
+
+    def _hear(self, dice):
+        self.cluster.leader.hear(*dice.choices(STREAMS, (4, 1, 1, 1), k=dice.randint(1, 4)))
+
+    def _act(self, _):
+        self.cluster.leader.act()
+
+    def _land(self, dice):
+        if writes := len(self.cluster.in_flight):
+            self.cluster.land(
+                dice.randrange(writes), dice.choice(["answered"] * 3 + ["refused", "unanswered"])
+            )
+
+    def _schedule(self, dice):
+        for pod in _some(dice, [pod for pod in self.cluster.active() if not pod.spec.node_name], 3):
+            self.cluster.schedule(pod, dice.randrange(60))
+
+    def _tend(self, dice):
+        for pod in _some(dice, list(self.cluster.pods.values()), 3):
+            self.cluster.tend(pod)
+
+    def _recreate(self, _):
+        self.cluster.reconcile()
+
+
+def _some(dice, pods, count):
+    return dice.sample(pods, min(count, len(pods)))
+
+
+def test_no_story_overruns_a_cap_or_strands_a_pod():
+    effort = settings(max_examples=STORIES or 120, derandomize=not STORIES, stateful_step_count=30)
+    run_state_machine_as_test(Story, settings=effort)
+
+
+def _bound_pods_only(count):
+    return lambda pod, *rest: count(pod, *rest) if pod.spec.node_name else ()
+
+
+def _finished_pods_too(count):
+    return lambda pod, *rest: count(replace(pod, status=replace(pod.status, phase="")), *rest)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "sabotage", "finding"),
+    [
+        (ledger, "slots_of", _bound_pods_only, "overrun"),
+        (ledger, "slots_of", _finished_pods_too, "stranded"),
+        (ledger.Ledger, "rules_changed", lambda _: lambda *_: None, "drifted|stranded|overrun|outside"),
+        (simulator, "_stamped", lambda _: lambda *_: None, "overrun"),
+    ],
+    ids=["released pods are not counted", "finished pods are", "edits are ignored", "no epoch is stamped"],
+)
+def test_the_stories_catch_a_controller_that_is_broken_on_purpose(
+    monkeypatch, owner, name, sabotage, finding
+):
+    monkeypatch.setattr(owner, name, sabotage(getattr(owner, name)))
+    effort = settings(
+        max_examples=3000, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False
+    )
+    with pytest.raises(AssertionError, match=finding):
+        run_state_machine_as_test(Story, settings=effort)
