@@ -16,6 +16,8 @@ BENCHMARKS = (
     "latency",
     "startup",
     "review",
+    "bursts",
+    "controller",
     "simulate",
 )
 

@@ -18,6 +18,11 @@ def memory_mib(pid: int) -> float:
     return _mib(pid, "Rss") + private
 
 
+def peak_memory_mib(pid: int) -> float:
+    """The most resident memory that this one process has ever had."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 def _mib(pid: int, *fields: str) -> float:
     lines = (line.split() for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
     return sum(int(words[1]) for words in lines if words[0].rstrip(":") in fields) / 1024
