@@ -1,0 +1,58 @@
+"""What the manual shows, held against the product."""
+
+import re
+import sys
+import textwrap
+import types
+from pathlib import Path
+
+import pytest
+
+from sandbox import picture
+from tests.world import World, manifest, pod
+from webhook.model.resource import Resource
+from webhook.rules.kinds import KINDS, Kind
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_picture_is_the_output_of_today():
+    def words(svg):
+        return "".join(re.findall(r"<text[^>]*>([^<]*)", svg))
+
+    assert "factory-1" in words(picture.draw())
+    assert words(picture.PICTURE.read_text(encoding="utf-8")) == words(picture.draw())
+
+
+def test_the_table_of_events_lists_every_reason():
+    files = [*ROOT.glob("webhook/placement/*.py"), *ROOT.glob("webhook/controller/*.py")]
+    source = "".join(file.read_text() for file in files)
+    raised = set(re.findall(r'(?:Notice\(|\.tell\(|reason = |"evict" else )\s*"([A-Z]\w+)"', source))
+    table = (ROOT / "docs/promises.md").read_text().partition("| Event |")[2]
+    assert set(re.findall(r"`([A-Z]\w+)`", table)) == raised
+
+
+def test_the_worked_example_is_all_that_a_new_kind_needs(monkeypatch):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/contributing.md").read_text(), flags=re.DOTALL)
+    module = types.ModuleType("burst_budget")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(textwrap.dedent(code), vars(module))
+    kind = Kind(Resource("example.com/v1", "BurstBudget", "burstbudgets"), ("v1",), module.parse)
+    monkeypatch.setitem(KINDS, "BurstBudget", kind)
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "max": 3}
+    world = World(manifest("example.com/v1", "BurstBudget", "b", spec, namespace="shop"))
+    assert (world.mutate(pod()).source, world.tiers(pod(), "cap")) == ("BurstBudget/b", [None, 3])
