@@ -1,6 +1,5 @@
 """One request, taken through mutation and validation as the API server would."""
 
-import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.admit import admit
 from webhook.placement.forecast import forecast
+from webhook.placement.patch import plain
 from webhook.rules.owners import owners_of
 
 
@@ -57,7 +57,7 @@ def answer(request: Request, view: View, settings: Settings) -> Answer:
     if mutated.denial:
         return Answer(mutated, manifest)
     if mutated.patch:
-        manifest = jsonpatch.apply_patch(manifest, copy.deepcopy(mutated.patch))
+        manifest = jsonpatch.apply_patch(manifest, plain(mutated.patch))
         request = msgspec.structs.replace(request, object=msgspec.Raw(msgspec.json.encode(manifest)))
     return Answer(_joined(mutated, validate(request, view, settings)), manifest)
 

@@ -42,13 +42,17 @@ def conditional(patch: list[Json], metadata: ObjectMeta) -> list[Json]:
     ]
 
 
+def plain(patch: list[Json]) -> list[Json]:
+    """A patch holds our own objects as values, ready to be encoded. This copy can be applied here."""
+    return msgspec.json.decode(msgspec.json.encode(patch), type=list[Json])
+
+
 class _Patch:
     def __init__(self) -> None:
         self.operations: list[Json] = []
 
     def add(self, path: str, value: object) -> None:
-        plain = value if isinstance(value, str) else msgspec.json.decode(msgspec.json.encode(value))
-        self.operations.append({"op": "add", "path": path, "value": plain})
+        self.operations.append({"op": "add", "path": path, "value": value})
 
     def remove(self, path: str) -> None:
         self.operations.append({"op": "remove", "path": path})
