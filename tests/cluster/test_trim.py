@@ -78,6 +78,16 @@ def test_the_cache_of_parts_is_bounded(monkeypatch):
         assert len(trim._parts) <= 50
 
 
+def test_released_pods_leave_nothing_behind_in_the_caches():
+    def sizes_after(released):
+        annotations = {names.NOTES: f'{{"v":1,"released":{released}}}'}
+        small = trimmed(convert({"metadata": {"annotations": annotations}}, Pod))
+        assert small.metadata.annotations == annotations
+        return len(trim._parts), trim._text.cache_info().misses
+
+    assert sizes_after(1.5) == sizes_after(2.5)
+
+
 def test_a_node_keeps_every_annotations_key_and_our_values():
     node = convert({"metadata": {"annotations": {"csi": "long", names.PROTECTED: "a"}}}, Node)
     assert trimmed_node(node).metadata.annotations == {"csi": "", names.PROTECTED: "a"}

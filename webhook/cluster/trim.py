@@ -11,6 +11,7 @@ from webhook.model import names
 from webhook.model.base import ObjectMeta
 from webhook.model.node import Node, NodeSpec
 from webhook.model.pod import Condition, Pod, PodSpec, PodStatus
+from webhook.placement.notes import Notes, read_notes
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> 
         generate_name=_text(metadata.generate_name),
         namespace=_text(metadata.namespace),
         labels=_shared_map(metadata.labels),
-        annotations=_shared_map(annotations),
+        annotations=_shared_annotations(annotations, read_notes(metadata)),
         owner_references=_shared(metadata.owner_references),
     )
 
@@ -79,11 +80,7 @@ def _spec(spec: PodSpec) -> PodSpec:
 
 
 def _status(status: PodStatus) -> PodStatus:
-    conditions = tuple(
-        Condition(_text(each.type), _text(each.status), _text(each.reason), each.last_transition_time)
-        for each in status.conditions
-        if each.type in _CONDITIONS
-    )
+    conditions = tuple(_condition(each) for each in status.conditions if each.type in _CONDITIONS)
     return PodStatus(
         _text(status.phase),
         conditions,
@@ -91,6 +88,23 @@ def _status(status: PodStatus) -> PodStatus:
         _shared(status.container_statuses),
         _shared(status.init_container_statuses),
     )
+
+
+def _condition(condition: Condition) -> Condition:
+    """Only the scheduler's time is read."""
+    common = _timeless(condition.type, condition.status, condition.reason)
+    is_timed = condition.type == "PodScheduled"
+    return replace(common, last_transition_time=condition.last_transition_time) if is_timed else common
+
+
+_timeless = functools.lru_cache(256)(Condition)
+
+
+def _shared_annotations(entries: dict[str, str], notes: Notes | None) -> dict[str, str]:
+    """A released pod's notes are its alone. Kept, they would outlive it and crowd out what pods do share."""
+    if not (notes and notes.released):
+        return _shared_map(entries)
+    return {_text(key): value if key == names.NOTES else _text(value) for key, value in entries.items()}
 
 
 def _shared_map(entries: dict[str, str]) -> dict[str, str]:
