@@ -24,7 +24,7 @@ from webhook.model.settings import Settings
 from webhook.placement.admit import admit
 from webhook.placement.decide import decide
 from webhook.placement.ledger import Ledger
-from webhook.placement.patch import patch_between
+from webhook.placement.patch import patch_between, plain
 from webhook.placement.steps import Write
 from webhook.rules.owners import owners_of
 
@@ -107,7 +107,7 @@ def _templates(*, is_capped: bool) -> list[Json]:
     states = [admitted, *(step.new for step in decide(ledger, _RELEASED) if isinstance(step, Write))]
     identity = {"name": f"checkout-{shop.HASH}-$REPLICA", "uid": "$UID", "resourceVersion": "$VERSION"}
     manifest["metadata"] |= identity | {"creationTimestamp": "$TIME"}
-    return [jsonpatch.apply_patch(manifest, patch_between(pod, state)) for state in states]
+    return [jsonpatch.apply_patch(manifest, plain(patch_between(pod, state))) for state in states]
 
 
 def _running(pod: Json) -> Json:
