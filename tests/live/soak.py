@@ -1,0 +1,191 @@
+"""The soak's driver: workloads that never rest, faults, and a count of pods that misses no moment."""
+
+import contextlib
+import threading
+import time
+from collections import Counter
+
+from urllib3.exceptions import HTTPError
+
+from sandbox.api import ApiError
+from sandbox.objects import custom, deployment, local_nodes, node, pod, virtual_node, where
+from sandbox.waiting import wait_until
+from sandbox.watch import PodWatch, is_active
+from tests.live.placing import POOL_ID, TOLERATE_ALL, unit
+from webhook.model import names
+
+# By workload and place. Each has somewhere for MOST_REPLICAS, however full the local nodes are.
+CAPS = {
+    "gated": {"local": 6, "virtual": None},
+    "spilled": {"local": None, "virtual": 20},
+    "pooled": {"first": 4, "second": 5, "virtual": None},
+    "held": {"virtual": 5},
+}
+MOST_REPLICAS = 20
+# With this label a pod is refused while the server is down. It leaves the policy's tiers as they are.
+FAILS_CLOSED = {names.HYBRID_LABEL: "allow"}
+
+
+def set_up(cluster):
+    taints = [{"key": "dedicated", "effect": "NoSchedule"}]
+    pools = (
+        node(f"{pool}-1", holds=6, labels={POOL_ID: pool}, taints=taints) for pool in ("first", "second")
+    )
+    cluster.add_nodes(*local_nodes(2, holds=7), *pools, virtual_node())
+    units = [unit("first", max=4), unit("second", max=5), {"resource": "eci"}]
+    pooled = {"selector": {"app": "pooled"}, "units": units}
+    for policy in (
+        _profile("gated", "localPrefer", local={"maxNum": 6}),
+        _profile("spilled", "localPrefer", cci={"maxNum": 20}),
+        _profile("held", "enforce", cci={"maxNum": 5}),
+        custom("scheduling.alibabacloud.com/v1alpha1", "ResourcePolicy", "pooled", pooled),
+    ):
+        name = policy["metadata"]["name"]
+        cluster.apply_policy(policy, {"app": name})
+        tolerations = TOLERATE_ALL if name == "pooled" else []
+        manifest = deployment(name, 12, pod_labels=FAILS_CLOSED, tolerations=tolerations)
+        # A rollout at a cap goes on only if it may remove an old pod first.
+        manifest["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": "100%", "maxSurge": "50%"}}
+        manifest["spec"]["revisionHistoryLimit"] = 1
+        cluster.api.create(manifest)
+
+
+def _profile(name, strategy, **location):
+    spec = {"objectLabels": {"matchLabels": {"app": name}}, "strategy": strategy, "location": location}
+    return custom("scheduling.cci.io/v1", "ScheduleProfile", name, spec)
+
+
+class Tally(PodWatch):
+    """The peak of each workload in each place, and the pods that were anywhere else."""
+
+    def __init__(self, api):
+        super().__init__(api)
+        self.peaks, self.strays, self.created, self.lists = Counter(), set(), 0, 0
+        self._inside = {(name, place): set() for name, caps in CAPS.items() for place in caps}
+
+    def changed(self, event, pod):
+        uid, name = pod["metadata"]["uid"], pod["metadata"]["labels"]["app"]
+        self.created += event == "ADDED"
+        if not pod["spec"].get("nodeName"):
+            return
+        key = name, where(pod)
+        if key not in self._inside or names.PLACED_BY not in pod["metadata"].get("annotations", {}):
+            self.strays.add(pod["metadata"]["name"])
+        elif event != "DELETED" and is_active(pod):
+            self._inside[key].add(uid)
+            self.peaks[key] = max(self.peaks[key], len(self._inside[key]))
+        else:
+            self._inside[key].discard(uid)
+
+    def _list(self):
+        self.lists += 1
+        super()._list()
+
+
+class Churn(threading.Thread):
+    """Scales or rolls a workload every second or so, whatever else is going on."""
+
+    def __init__(self, api, dice):
+        super().__init__(daemon=True)
+        self.api, self.dice, self.done, self.moves = api, dice, threading.Event(), Counter()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.done.set()
+        self.join()
+
+    def run(self):
+        while not self.done.wait(self.dice.uniform(0.3, 1.5)):
+            name, replicas = self.dice.choice(list(CAPS)), self.dice.randint(0, MOST_REPLICAS)
+            template = {"metadata": {"annotations": {"round": str(self.dice.random())}}}
+            move, spec = self.dice.choice(
+                [("scale", {"replicas": replicas})] * 2 + [("roll", {"template": template})]
+            )
+            with contextlib.suppress(ApiError, HTTPError):  # the API server is restarting
+                self.api.patch("Deployment", name, {"spec": spec})
+                self.moves[move] += 1
+
+
+class Faults:
+    """What ends is started again, as a kubelet would."""
+
+    def __init__(self, cluster, tally, dice):
+        self.cluster, self.tally, self.dice = cluster, tally, dice
+        self.controllers, self.count = [cluster.controller], Counter()
+        self.survivable = [self.freeze_the_server, self.freeze_the_leader, self.restart_and_compact]
+        self.fatal = [self.kill_the_server, self.kill_the_leader, self.freeze_the_leader_past_its_lease]
+
+    def inflict(self, faults, seconds):
+        """Each at least once, in a random order. Yields after every one."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end or not all(self.count[fault.__name__] for fault in faults):
+            for fault in self.dice.sample(faults, len(faults)):
+                if time.monotonic() < end or not self.count[fault.__name__]:
+                    fault()
+                    self.count[fault.__name__] += 1
+                    self._pause(seconds / 300, seconds / 30)
+                    yield
+
+    def add_a_standby(self):
+        self.controllers.append(self.cluster.start_controller())
+
+    def leader(self):
+        def find():
+            for controller in self.controllers:
+                if not controller.running:
+                    controller.start()
+            with contextlib.suppress(HTTPError):  # one is on its way out
+                return next((each for each in self.controllers if each.metric("podplacer_leader")), None)
+
+        return wait_until(find, "a leader", 120)
+
+    def kill_the_server(self):
+        self.cluster.server.kill()
+        self.cluster.server.start()
+
+    def kill_the_leader(self):
+        """The dead write nothing, so there is no need to sit out its Lease."""
+        self.leader().start()
+        short = {"spec": {"leaseDurationSeconds": 1}}
+        self.cluster.api.within(names.NAMESPACE).patch("Lease", names.LEASE, short)
+
+    def freeze_the_leader_past_its_lease(self):
+        leader = self.leader()
+        leader.freeze()
+        self.cluster.wait_for_leader(next(each for each in self.controllers if each is not leader))
+        leader.thaw()
+        assert leader.wait_exit() == 1
+
+    def freeze_the_server(self):
+        self.cluster.server.freeze()
+        self._pause(1, 3)
+        self.cluster.server.thaw()
+
+    def freeze_the_leader(self):
+        leader = self.leader()
+        leader.freeze()
+        self._pause(1, 3)
+        leader.thaw()
+
+    def restart_and_compact(self):
+        """The leader sleeps through both, so its watches expire. The tally's does not."""
+        leader = self.leader()
+        leader.freeze()
+        self.cluster.plane.restart_api_server()
+        self._mark_time()
+        self.cluster.plane.compact_etcd()
+        leader.thaw()
+        self._mark_time()
+
+    def _mark_time(self):
+        name = f"mark-{self.dice.getrandbits(32)}"
+        marker = pod(name, labels={"app": "mark"}, schedulingGates=[{"name": "example.com/never"}])
+        uid = self.cluster.api.create(marker)["metadata"]["uid"]
+        wait_until(lambda: uid in self.tally.pods)
+        self.cluster.api.delete("Pod", name)
+
+    def _pause(self, shortest, longest):
+        time.sleep(self.dice.uniform(shortest, longest))

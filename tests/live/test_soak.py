@@ -1,0 +1,87 @@
+"""Workloads scale and roll while everything around them fails.
+
+PODPLACER_SOAK_SECONDS=600 runs the long one, and PODPLACER_SOAK_SEED another story. `-s` shows the figures.
+"""
+
+import os
+import random
+import statistics
+from collections import Counter
+
+import pytest
+
+from benchmarks.usage import memory_mib
+from sandbox.cluster import Cluster
+from sandbox.control_plane import ControlPlane
+from sandbox.kubelet import Kubelet
+from sandbox.objects import where
+from sandbox.product import Podplacer
+from sandbox.waiting import wait_until
+from sandbox.watch import is_active
+from tests.live.soak import CAPS, MOST_REPLICAS, Churn, Faults, Tally, set_up
+
+SECONDS = float(os.environ.get("PODPLACER_SOAK_SECONDS", "30"))
+SEED = int(os.environ.get("PODPLACER_SOAK_SEED", "1"))
+# A shorter life is all warming up.
+LONG_ENOUGH_TO_TELL, MOST_GROWTH = 300, 1.05
+SETTLED = {(name, "bound"): MOST_REPLICAS for name in CAPS} | {
+    ("held", "bound"): 5,
+    ("held", "gated"): MOST_REPLICAS - 5,
+}
+
+
+@pytest.fixture
+def cluster():
+    # Pods are watched in etcd itself, whose history outlives a restart of the API server.
+    with (
+        ControlPlane(qps=500, api_server_flags=["--watch-cache-sizes=pods#0"]) as plane,
+        Kubelet(plane.api) as kubelet,
+        Podplacer(plane) as podplacer,
+    ):
+        cluster = Cluster(podplacer, kubelet)
+        cluster.begin(with_controller=True)
+        yield cluster
+
+
+def test_no_fault_overruns_a_cap_or_strands_a_pod(cluster):
+    with Tally(cluster.api) as tally:
+        set_up(cluster)
+        faults = Faults(cluster, tally, random.Random(SEED))
+        with Churn(cluster.api, random.Random(SEED)) as churn:
+            # The first server and controller live for two thirds of the time, so that a leak can show.
+            pids = {"server": cluster.server.pid, "controller": cluster.controller.pid}
+            lifetime = SECONDS * 2 / 3
+            samples = [
+                {name: memory_mib(pid) for name, pid in pids.items()}
+                for _ in faults.inflict(faults.survivable, lifetime)
+            ]
+            faults.add_a_standby()
+            list(faults.inflict([*faults.fatal, *faults.survivable], SECONDS - lifetime))
+        faults.leader()
+        for name in CAPS:
+            cluster.api.scale(name, MOST_REPLICAS)
+        try:
+            wait_until(lambda: census(tally) == SETTLED, "every pod that has a slot to be bound", 180)
+        finally:
+            print(f"\n{tally.created} pods, {churn.moves}, {faults.count}\n{tally.peaks}\n{census(tally)}")
+
+    assert tally.lists == 1, "the watch may have missed a moment"
+    assert not tally.strays
+    for (name, place), peak in tally.peaks.items():
+        assert peak <= (CAPS[name][place] or peak), f"{name} overran its cap in {place}"
+    assert not [daemon for daemon in cluster.podplacer.daemons if "an internal error" in daemon.log()]
+    for name in pids:
+        series = [sample[name] for sample in samples]
+        print(f"{name}, MiB: {' '.join(f'{each:.1f}' for each in series)}")
+        if lifetime >= LONG_ENOUGH_TO_TELL:
+            third = len(series) // 3
+            assert statistics.median(series[-third:]) <= MOST_GROWTH * statistics.median(series[third:-third])
+
+
+def census(tally):
+    pods = filter(is_active, tally.pods.copy().values())
+    states = (
+        (pod["metadata"]["labels"]["app"], "bound" if pod["spec"].get("nodeName") else where(pod))
+        for pod in pods
+    )
+    return Counter(states)
