@@ -9,7 +9,10 @@ from tests import world
 from tests.placement.scenery import ZONED, node, place_of
 from tests.placement.simulator import STREAMS, Cluster
 from webhook.model import names
+from webhook.model.plan import Key
+from webhook.placement.agenda import Agenda
 from webhook.placement.pending import LONG_DOUBT, SHORT_DOUBT
+from webhook.placement.records import Group
 
 CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
 A, B = ({"resource": "ecs", "nodeSelector": {world.POOL_ID: pool}} for pool in "ab")
@@ -317,3 +320,12 @@ def test_a_return_that_lands_no_earlier_is_tried_ever_more_rarely():
     cluster.broken.clear()
     cluster.run(3700)
     assert spread(cluster) == {"a": 2}
+
+
+@pytest.mark.parametrize(("waiting", "pause"), [(0, 0), (250, 0.25), (9000, 1)])
+def test_a_group_rests_between_looks_in_proportion_to_its_waiting_pods(waiting, pause):
+    agenda, group = Agenda(), Group(Key("", "", ""), attention=dict.fromkeys(range(waiting)))
+    agenda.wake(group, 100)
+    assert agenda.pop_due(100, rest=0.001) is group
+    agenda.wake(group, 100)
+    assert agenda.next_at == 100 + pause

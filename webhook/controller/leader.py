@@ -34,6 +34,8 @@ from webhook.placement.report import POOL_KIND, report_on
 log = logging.getLogger(__name__)
 
 _REPORT_EVERY = 1.0
+# Several times what a look costs, so that a long line of pods takes only a share of a core.
+_REST_PER_POD = 0.0002
 # Events, statuses and nodes have their own lane, so that they never delay a pod.
 _SIDE_WORKERS, _SIDE_PER_SECOND = 3, 50.0
 
@@ -66,7 +68,7 @@ class Leader:
             self._report()
             while not stop.is_set():
                 guarded(self._catch_up)
-                while group := self._ledger.agenda.pop_due(time.time()):
+                while group := self._ledger.agenda.pop_due(time.time(), _REST_PER_POD):
                     guarded(partial(self._serve, group))
                 self._loop.turn(min(self._ledger.agenda.next_at - time.time(), _REPORT_EVERY))
         finally:

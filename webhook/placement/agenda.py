@@ -7,6 +7,7 @@ from webhook.placement.records import NEVER, Group
 
 # Room is freed all the time in a large cluster, and each look costs a group's waiting pods.
 _ROOM_DELAY = 0.25
+_LONGEST_REST = 1.0
 
 
 class Agenda:
@@ -22,6 +23,7 @@ class Agenda:
         return self._heap[0][0] if self._heap else NEVER
 
     def wake(self, group: Group, at: float) -> None:
+        at = max(at, min(group.rests_until, at + _LONGEST_REST))
         if at >= group.wake_at:
             return
         group.wake_at = at
@@ -40,9 +42,10 @@ class Agenda:
             self.wake(group, now + _ROOM_DELAY)
         self._watching_room.clear()
 
-    def pop_due(self, now: float) -> Group | None:
+    def pop_due(self, now: float, rest: float = 0.0) -> Group | None:
+        """The group then rests for `rest` seconds a waiting pod, so that many events share its next look."""
         if self.next_at > now:
             return None
         group = heapq.heappop(self._heap)[2]
-        group.wake_at = NEVER
+        group.wake_at, group.rests_until = NEVER, now + rest * len(group.attention)
         return group

@@ -136,6 +136,7 @@ class Group:
     promised: set[str] = field(default_factory=set)  # owners that hold a promise
     verdicts: dict[Hashable, Verdict] = field(default_factory=dict)  # for twins
     wake_at: float = NEVER
+    rests_until: float = 0.0
     returned_at: float = 0.0
 
 
