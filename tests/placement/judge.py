@@ -98,9 +98,7 @@ class JudgedCluster(Cluster):
             for each in self.active()
             if each is not pod and self._bucket(each) == self._bucket(pod) and not each.spec.scheduling_gates
         ]
-        held = [
-            {place_of(each.spec.node_name)} if each.spec.node_name else self._open(each) for each in others
-        ]
+        held = list(map(self._slots_held, others))
         found = set()
         for places, cap in self.rule.caps.items():
             if cap is None or sum(not each.isdisjoint(places) for each in held) < cap:
@@ -109,6 +107,12 @@ class JudgedCluster(Cluster):
         if all(pool != "hybrid" for pool, _, _ in self.rule.tiers):
             found.discard("hybrid")
         return found - {"virtual"} if pod.spec.host_network else found
+
+    def _slots_held(self, pod):
+        """An earlier policy's selector may fit no node of today, and yet one of any tier that joins later."""
+        if pod.spec.node_name:
+            return {place_of(pod.spec.node_name)}
+        return self._open(pod) if pod.metadata.uid in self.born else set(PLACES)
 
     def _within_reach(self, pod):
         """By a toleration or, for a pod that we pinned and its owner would make again, by a deletion."""

@@ -73,7 +73,9 @@ class Cluster:
         """The old leader's writes stay in flight, as when it is frozen."""
         self.leader, epoch = None, next(self._epochs)
         for pod in list(self.pods.values()):
-            if not pod.spec.node_name and (stamped := _stamped(pod, self.view, SETTINGS, epoch)):
+            if not pod.spec.node_name and (
+                stamped := _stamped(pod, self.view, SETTINGS, epoch, f"leader-{epoch}")
+            ):
                 self.save(stamped)
         self.leader = Controller(self)
 

@@ -329,3 +329,21 @@ def test_a_group_rests_between_looks_in_proportion_to_its_waiting_pods(waiting, 
     assert agenda.pop_due(100, rest=0.001) is group
     agenda.wake(group, 100)
     assert agenda.next_at == 100 + pause
+
+
+@pytest.mark.parametrize("notes", ['{"v":1}', '{"v":1,"epoch":1}', "{"])
+def test_a_new_leader_voids_an_old_ones_writes_whatever_the_notes_say(notes):
+    cluster = cluster_with(world.profile("enforce", location={"cci": {"maxNum": 1}}))
+    cluster.scale(1)
+    cluster.reconcile()
+    [pod] = cluster.active()
+    annotations = pod.metadata.annotations | {names.NOTES: notes}
+    cluster.save(replace(pod, metadata=replace(pod.metadata, annotations=annotations)))
+    cluster.leader.hear("pods", "pods")
+    cluster.leader.act()
+    assert len(cluster.in_flight) == 1
+    cluster.scale(1, "urgent", priority=5)
+    cluster.reconcile()
+    cluster.fail_over()
+    cluster.run()
+    assert (spread(cluster, "web"), spread(cluster, "urgent")) == ({"gated": 1}, {"virtual": 1})

@@ -37,7 +37,7 @@ BAD_NOTES = (
     '{"v":1,"own":[9,0,-3]}',
     '{"v":1,"released":1e300,"cost":"7"}',
     '{"v":1,"epoch":1}',
-    '{"v":1,"epoch":2,"labels":["absent"]}',
+    '{"v":1,"epoch":2,"labels":["app"]}',
 )
 
 caps, waits = st.sampled_from([1, 2, 3, None, None]), st.sampled_from([None, None, 20])

@@ -106,11 +106,12 @@ class Leader:
     def _stamp(self) -> bool:
         self._loop.turn(0)
         try:
-            count = stamp_waiting_pods(self._client, self._view, self._settings, self._election.epoch)
+            epoch, identity = self._election.epoch, self._election.identity
+            count = stamp_waiting_pods(self._client, self._view, self._settings, epoch, identity)
         except ClusterError as error:
             log.warning("cannot stamp the waiting pods yet", extra={"error": str(error)})
             return False
-        log.info("stamped the waiting pods", extra={"epoch": self._election.epoch, "pods": count})
+        log.info("stamped the waiting pods", extra={"epoch": epoch, "pods": count})
         return True
 
     def _catch_up(self) -> None:

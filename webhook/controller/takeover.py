@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 3
 
 
-def stamp_waiting_pods(client: Client, view: View, settings: Settings, epoch: int) -> int:
+def stamp_waiting_pods(client: Client, view: View, settings: Settings, epoch: int, leader: str) -> int:
     """Raises a ClusterError where it must be done again. Counting may start only after it has returned."""
     limit, stamps = RateLimit(), []
     for page in client.pages(PODS, fields="spec.nodeName="):
@@ -34,21 +34,21 @@ def stamp_waiting_pods(client: Client, view: View, settings: Settings, epoch: in
                 pod = trimmed(decode(raw, Pod))
             except InvalidError:  # no leader can read it, so none has written to it
                 continue
-            if stamped := _stamped(pod, view, settings, epoch):
+            if stamped := _stamped(pod, view, settings, epoch, leader):
                 stamps.append((pod, stamped))
     with ThreadPoolExecutor(WORKERS) as pool:
         return sum(pool.map(lambda pair: _stamp(client, limit, *pair), stamps))
 
 
-def _stamped(pod: Pod, view: View, settings: Settings, epoch: int) -> Pod | None:
+def _stamped(pod: Pod, view: View, settings: Settings, epoch: int, leader: str) -> Pod | None:
     rule = govern(pod, view, settings)
-    if rule is None or pod.is_terminating or pod.is_finished or rule.notes.epoch == epoch:
+    if rule is None or pod.is_terminating or pod.is_finished or rule.notes.leader == leader:
         return None
     if settings.mode == "audit" and names.PLACED_BY not in pod.metadata.annotations:
         return None
     if not (rule.lost or (rule.counted and rule.counted.is_capped)):
         return None
-    return replace(pod, metadata=with_epoch(pod.metadata, epoch, rule.notes))
+    return replace(pod, metadata=with_epoch(pod.metadata, epoch, leader, rule.notes))
 
 
 def _stamp(client: Client, limit: RateLimit, pod: Pod, stamped: Pod) -> bool:

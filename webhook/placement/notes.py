@@ -28,6 +28,7 @@ class Notes(Value, frozen=True):
     own: tuple[int, ...] | None = None  # how many expressions each required term had at the gate
     released: float = 0.0  # when the controller last opened a tier to it
     epoch: int | None = None
+    leader: str = ""  # who stamped it; unlike the next epoch, that cannot be known beforehand
 
 
 NO_NOTES = Notes(1)
@@ -98,8 +99,8 @@ def is_marked_for(metadata: ObjectMeta, tier: Tier) -> bool:
     return metadata.labels.get(names.TIER_LABEL) == tier.name and (users_cost or cost == str(tier.cost))
 
 
-def with_epoch(metadata: ObjectMeta, epoch: int, notes: Notes) -> ObjectMeta:
-    text = msgspec.json.encode(replace(notes, epoch=epoch)).decode()
+def with_epoch(metadata: ObjectMeta, epoch: int, leader: str, notes: Notes) -> ObjectMeta:
+    text = msgspec.json.encode(replace(notes, epoch=epoch, leader=leader)).decode()
     return replace(metadata, annotations=metadata.annotations | {names.NOTES: text})
 
 
