@@ -264,21 +264,21 @@ class Controller:
         self.streams["replies"].append((self.cluster.version, None, call))
 
     def hear(self, *streams):
-        """One item of each. As in the real loop, the ledger learns of nodes and rules at the turn's end."""
-        now, nodes, namespaces = self.cluster.now, [], set()
+        """One item of each. As in the real loop, pods are reviewed for nodes and rules at the turn's end."""
+        now, namespaces = self.cluster.now, set()
         for name in filter(self.streams.get, streams):
             _, key, value = self.streams[name].popleft()
             if name == "pods":
                 self.ledger.observe(value, now) if value else self.ledger.forget(key, now)
             elif name == "nodes":
                 self.view.set_node(key, value)
-                nodes.append(key)
+                self.ledger.node_changed(key)
             elif name == "policies":
                 self.view.set_policy(key, value)
                 namespaces.add(key.namespace)
             else:
                 value()
-        self.ledger.nodes_changed(nodes, now)
+        self.ledger.review_nodes(now)
         for namespace in sorted(namespaces):
             self.ledger.rules_changed(namespace, now)
 

@@ -347,3 +347,14 @@ def test_a_new_leader_voids_an_old_ones_writes_whatever_the_notes_say(notes):
     cluster.fail_over()
     cluster.run()
     assert (spread(cluster, "web"), spread(cluster, "urgent")) == ({"gated": 1}, {"virtual": 1})
+
+
+def test_a_change_to_a_node_that_is_undone_within_one_turn_leaves_no_wrong_count():
+    cluster = cluster_with(world.profile(location={"cci": {"maxNum": 1}}))
+    cluster.scale(1)
+    cluster.reconcile()
+    cluster.put_node(node("virtual-1", 100, is_tainted=False))
+    cluster.put_node(node("virtual-1", 100))
+    cluster.leader.hear("nodes", "pods", "nodes")
+    [group] = cluster.leader.ledger.groups.values()
+    assert not group.used

@@ -78,6 +78,7 @@ class Leader:
                 writer.stop()
 
     def node_changed(self, name: str) -> None:
+        self._ledger.node_changed(name)
         self._changed_nodes.add(name)
 
     def namespace_changed(self, name: str) -> None:
@@ -119,7 +120,7 @@ class Leader:
         now = time.time()
         nodes, self._changed_nodes = self._changed_nodes, set()
         namespaces, self._changed_namespaces = self._changed_namespaces, set()
-        self._pools_are_stale |= self._ledger.nodes_changed(nodes, now)
+        self._pools_are_stale |= self._ledger.review_nodes(now)
         for namespace in {""} if "" in namespaces else namespaces:
             self._ledger.rules_changed(namespace, now)
         if self._pools_changed:

@@ -32,6 +32,7 @@ class Ledger:
         self.is_live = False  # whether a pod that is new to us is also new to the cluster
         self._by_namespace: defaultdict[str, set[Record]] = defaultdict(set)
         self._by_node: defaultdict[str, set[Record]] = defaultdict(set)  # governed pods; "" has the unbound
+        self._changed_nodes: set[str] = set()
         for node in view.nodes:
             self.room.set_node(node.metadata.name, node)
 
@@ -76,9 +77,14 @@ class Ledger:
                     delay, min(_FIRST_RETRY * 2 ** min(failures, 10), _LONGEST_RETRY)
                 )
 
-    def nodes_changed(self, names: Iterable[str], now: float) -> bool:
-        """Whether any of them changed in a way that the scheduler would notice."""
-        changed = [name for name in names if self.room.set_node(name, self.view.nodes.get(name))]
+    def node_changed(self, name: str) -> None:
+        """At once, because pods are counted by this state of it, even if the next change undoes it."""
+        if self.room.set_node(name, self.view.nodes.get(name)):
+            self._changed_nodes.add(name)
+
+    def review_nodes(self, now: float) -> bool:
+        """Whether any has changed since the last review, in a way that the scheduler would notice."""
+        changed, self._changed_nodes = self._changed_nodes, set()
         if changed:
             # A node's taints decide which tiers are shut, and so what the unbound pods count against.
             self._review((record for name in (*changed, "") for record in self._by_node.get(name, ())), now)
