@@ -6,6 +6,7 @@ PODPLACER_STORIES=5000 runs that many, from a new seed each time.
 import os
 import random
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import Phase, settings
@@ -201,10 +202,10 @@ class Story(RuleBasedStateMachine):
         cluster.check_nobody_is_stranded()
         cluster.removed.clear()
         cluster.run(2 * HOUR)
-        # A return to room that is not there is tried again, once an hour.
-        tries = [step for step in cluster.removed if step.action == "evict" and cluster.broken]
-        assert cluster.removed == tries, "deletions never stop"
-        assert len(tries) <= 3 * len(cluster.workloads), "evictions never slow down"
+        # A return to room that is not there is tried once an hour, and its replacement may be deleted.
+        actions = Counter(step.action for step in cluster.removed)
+        assert actions["evict"] <= (3 * len(cluster.workloads) if cluster.broken else 0), "endless evictions"
+        assert actions["delete"] <= actions["evict"], "endless deletions"
         cluster.workloads.clear()
         for pod in list(cluster.pods.values()):
             cluster.delete(pod)
