@@ -53,11 +53,10 @@ def test_an_edit_is_denied_and_the_printed_command_makes_that_very_edit(cluster,
 @pytest.mark.parametrize("key", [POOL_TYPE, POOL_ID])
 def test_a_write_through_the_status_cannot_remove_a_label_unless_a_pool_admin_makes_it(cluster, api, key):
     cluster.add_nodes(hybrid_node())
-    stripped = api.get("Node", "hybrid-1")
-    del stripped["metadata"]["labels"][key]
-    assert key in refusal(api.replace, stripped, subresource="status")
+    edit = "Node", "hybrid-1", {"metadata": {"labels": {key: None}}}
+    assert key in refusal(api.patch, *edit, subresource="status")
     admin = cluster.plane.api_as(POOL_ADMIN)
-    assert key not in admin.replace(stripped, subresource="status")["metadata"]["labels"]
+    assert key not in admin.patch(*edit, subresource="status")["metadata"]["labels"]
 
 
 def test_other_edits_pass_and_never_reach_the_webhook(cluster, api):
