@@ -129,6 +129,7 @@ def test_its_limits_are_those_of_the_code():
         "what aliases add to a file": f"{limits.MAX_ALIAS_BYTES >> 20} MiB",
         "tiers or units in a policy": str(MAX_TIERS),
         "names in an `in` or `notIn`": str(MAX_NAMES),
+        "labels in a pool's `nodeSelector`": str(placement_pool.MAX_SELECTOR_LABELS),
         "`workloads` rules in a policy": str(MAX_WORKLOAD_RULES),
         "node selector terms that a policy needs": str(MAX_TERMS),
         "required node selector terms in a placed pod": f"{MAX_POD_TERMS:,}",

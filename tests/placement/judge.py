@@ -151,7 +151,7 @@ def _counts(ledger):
         promises = [promise for owner in group.owners.values() for promise in owner.promises]
         promises += [each.progress.promise for each in group.pods.values() if each.progress]
         used = group.used.copy()
-        used.subtract(promise.slot for promise in promises if promise)
+        used.subtract(promise.slot for promise in promises if promise and promise.holds_place)
         if group.pods or +used or -used:
             counts[key] = used, group.bound, group.away, set(group.pods)
     return counts

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tests import world
 from tests.placement import scenery
 from webhook.controller.takeover import _stamped
+from webhook.model.base import ObjectMeta
 from webhook.model.catalog import Catalog
 from webhook.model.decode import convert
 from webhook.model.node import Node, NodeIndex
@@ -32,12 +33,13 @@ STREAMS = ("pods", "nodes", "policies", "replies")
 class View:
     catalog: Catalog = field(default_factory=Catalog)
     nodes: NodeIndex = field(default_factory=NodeIndex)
+    namespace_labels: dict = field(default_factory=dict)
 
     def owner(self, namespace, reference, child):
         return None
 
     def namespace(self, name, *, fresh=False):
-        return None
+        return ObjectMeta(name, labels=self.namespace_labels)
 
     def set_node(self, name, manifest):
         self.nodes.put(convert(manifest, Node)) if manifest else self.nodes.remove(name)
@@ -95,6 +97,10 @@ class Cluster:
     def remove_policy(self, key):
         self._set("policies", key, None)
 
+    def label_namespace(self, labels):
+        self.view.namespace_labels.update(labels)
+        self.leader.ledger.rules_changed("shop", self.now)
+
     def scale(self, replicas, name="web", kind="ReplicaSet", labels=world.WEB, **spec):
         self.workloads.setdefault(name, Workload(name, world.pod(labels, **spec), kind)).replicas = replicas
 
@@ -151,10 +157,11 @@ class Cluster:
             )
 
     def delete(self, pod):
+        """The API server marks even an unbound pod as terminating before it removes it."""
+        if not pod.is_terminating:
+            self.save(replace(pod, metadata=replace(pod.metadata, deletion_timestamp=self.stamp)))
         if not pod.spec.node_name or pod.is_finished:
             self.purge(pod)
-        elif not pod.is_terminating:
-            self.save(replace(pod, metadata=replace(pod.metadata, deletion_timestamp=self.stamp)))
 
     def fail(self, pod):
         self.save(replace(pod, status=replace(pod.status, phase="Failed")))
@@ -245,7 +252,7 @@ class Controller:
     """Each stream is in order, and none keeps step with another."""
 
     def __init__(self, cluster):
-        self.cluster, self.view = cluster, View()
+        self.cluster, self.view = cluster, View(namespace_labels=cluster.view.namespace_labels)
         self.streams = {name: deque() for name in STREAMS}
         for name, manifest in cluster.nodes.items():
             self.view.set_node(name, manifest)

@@ -209,7 +209,7 @@ class Story(RuleBasedStateMachine):
         cluster.workloads.clear()
         for pod in list(cluster.pods.values()):
             cluster.delete(pod)
-        cluster.run(HOUR)
+        cluster.run(2 * HOUR)
         check_nothing_is_left(cluster.leader.ledger)
 
     def _hear(self, dice):

@@ -7,7 +7,7 @@ from webhook.admission.review import Request, UserInfo
 from webhook.admission.verdict import Verdict
 from webhook.model import names
 from webhook.model.decode import decode
-from webhook.model.nodeset import describe, implies, satisfiable
+from webhook.model.nodeset import describe, implies
 from webhook.model.pod import Pod, PodSpec
 from webhook.model.settings import Settings
 from webhook.model.view import View
@@ -60,7 +60,7 @@ def require_inside(spec: PodSpec, fence: Fence, view: View) -> None:
         if node is None or not node.is_in(inside):
             state = "is outside" if node else "does not exist, so it is not known to be inside"
             raise DeniedError(f"spec.nodeName: the node {spec.node_name} {state} {fence}; remove nodeName")
-    elif not all(implies(term, inside) for term in spec.allowed_nodes if satisfiable(term)):
+    elif not all(implies(term, inside) for term in spec.allowed_nodes):
         raise DeniedError(
             f"the pod could run outside {fence}; create it again, and if a later webhook removes our "
             f"affinity or the pod claims a DaemonSet, require this of its nodes yourself: {describe(inside)}"

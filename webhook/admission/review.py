@@ -39,7 +39,6 @@ class Request(Value, frozen=True):
     user_info: UserInfo | None = None
     object: msgspec.Raw = NULL
     old_object: msgspec.Raw = NULL
-    dry_run: bool | None = None
 
 
 class _Review(Value, frozen=True):

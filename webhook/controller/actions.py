@@ -10,7 +10,7 @@ from webhook.cluster.errors import ApiError
 from webhook.controller.events import Events
 from webhook.controller.lookups import claims_are_ready, owner_is_at_rest, policy_exists
 from webhook.controller.metrics import Metrics
-from webhook.controller.writer import Writer
+from webhook.controller.writer import Writer, is_refusal
 from webhook.model import names
 from webhook.model.resource import PODS
 from webhook.placement import answers
@@ -55,10 +55,10 @@ class Actions:
         try:
             return self._patch(step) if isinstance(step, Write) else self._remove(step)
         except ApiError as error:
-            if error.status in (404, 409):
+            if isinstance(step, Write) and error.status in (404, 409):
                 return "conflict", ""
-            is_budget = step.action == "evict" and error.status == 429
-            if not is_budget and (error.status in (401, 408, 429) or error.status >= 500):
+            is_budget = step.action == "evict" and error.status in (429, 500)
+            if not (is_budget or is_refusal(error)):
                 raise
             # A patch that no longer applies is a 422, also where an earlier try of it is the cause.
             now = self._client.get(PODS, metadata.name, metadata.namespace, metadata_only=True)

@@ -68,7 +68,8 @@ class Leader:
             self._report()
             while not stop.is_set():
                 guarded(self._catch_up)
-                while group := self._ledger.agenda.pop_due(time.time(), _REST_PER_POD):
+                now = time.time()
+                while group := self._ledger.agenda.pop_due(now, _REST_PER_POD):
                     guarded(partial(self._serve, group))
                 self._loop.turn(min(self._ledger.agenda.next_at - time.time(), _REPORT_EVERY))
         finally:

@@ -72,7 +72,9 @@ class Statuses:
         elif any(stored.status.get(field) != value for field, value in status.items()):
             stored.is_busy = True
             send = partial(self._send, stored.resource, key, status)
-            self._writer.submit(send, partial(self._done, key, status), partial(self._failed, key))
+            self._writer.submit(
+                send, partial(self._done, key, stored.metadata.uid, status), partial(self._failed, key)
+            )
 
     def _send(self, resource: Resource, key: Key, status: Json) -> None:
         """On a writer's thread. A vendor's own CRD has a status of its own, which is not ours to write."""
@@ -86,9 +88,11 @@ class Statuses:
                 resource, key.name, key.namespace, {"status": status}, subresource="status"
             )
 
-    def _done(self, key: Key, status: Json, _: None) -> None:
+    def _done(self, key: Key, uid: str, status: Json, _: None) -> None:
         if stored := self._stored.get(key):
-            stored.status, stored.is_busy = status, False
+            stored.is_busy = False
+            if stored.metadata.uid == uid:  # and not one of the same name, made meanwhile
+                stored.status = status
 
     def _failed(self, key: Key, error: Exception) -> None:
         if not (isinstance(error, ApiError) and error.status == 404):

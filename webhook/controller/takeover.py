@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError
 from webhook.cluster.trim import trimmed
-from webhook.controller.writer import WORKERS, RateLimit
+from webhook.controller.writer import WORKERS, RateLimit, is_refusal
 from webhook.model import names
 from webhook.model.decode import decode
 from webhook.model.errors import InvalidError
@@ -58,7 +58,7 @@ def _stamp(client: Client, limit: RateLimit, pod: Pod, stamped: Pod) -> bool:
         try:
             client.json_patch(PODS, metadata.name, metadata.namespace, patch)
         except ApiError as error:
-            if error.status in (401, 429, 503, 504):
+            if not is_refusal(error):
                 raise
             if error.status in (404, 409):  # it has changed, which voids old patches just as well
                 return False

@@ -18,6 +18,13 @@ _PER_SECOND, _BURST = 500.0, 100
 _FIRST_RETRY, _LONGEST_RETRY = 0.1, 30.0
 
 
+def is_refusal(error: ApiError) -> bool:
+    """Whether the request surely had no effect, and sending it again at once would not help."""
+    if "webhook" in error.message:  # whatever status it chose, admission comes before storage
+        return True
+    return error.status < 500 and error.status not in (401, 408, 429)
+
+
 class RateLimit:
     def __init__(self, per_second: float = _PER_SECOND) -> None:
         self._interval = 1 / per_second
@@ -35,7 +42,7 @@ class RateLimit:
 
 class Writer:
     def __init__(self, loop: Loop, election: Election, workers: int, limit: RateLimit) -> None:
-        self.loop = loop
+        self._loop = loop
         self._election, self._limit = election, limit
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="writer")
 
@@ -47,7 +54,7 @@ class Writer:
 
     def retry(self, error: Exception, attempt: int, call: Callable[[], object]) -> None:
         delay = min(_FIRST_RETRY * 2 ** min(attempt, 20), _LONGEST_RETRY)
-        self.loop.later(max(delay, error.retry_after if isinstance(error, ApiError) else 0), call)
+        self._loop.later(max(delay, error.retry_after if isinstance(error, ApiError) else 0), call)
 
     def stop(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -59,6 +66,6 @@ class Writer:
         try:
             if not self._election.may_write:
                 raise UnreachableError("the Lease has not been renewed in time")
-            self.loop.post(partial(done, call()))
+            self._loop.post(partial(done, call()))
         except Exception as error:
-            self.loop.post(partial(failed, error))
+            self._loop.post(partial(failed, error))

@@ -11,6 +11,7 @@ from webhook.model.selectors import term_of
 from webhook.model.taints import Taint, Toleration, toleration_of
 
 HYBRID_TAINT = Taint("nodepool-type", "hybridcloud", "NoSchedule")
+HYBRID_KEYS = (names.POOL_TYPE_LABEL, names.POOL_ID_LABEL)
 _BURST_TAINT_KEYS = (
     "virtual-kubelet.io/provider",
     "bursting.cci.io/no-schedule",
@@ -61,7 +62,7 @@ HYBRID = Pool(
     {names.POOL_TYPE_LABEL: "hybridcloud"},
     (HYBRID_TAINT,),
     (toleration_of(HYBRID_TAINT),),
-    upkeep=Upkeep({}, (HYBRID_TAINT,), None, True, (names.POOL_TYPE_LABEL, names.POOL_ID_LABEL)),
+    upkeep=Upkeep({}, (HYBRID_TAINT,), None, True, HYBRID_KEYS),
 )
 
 

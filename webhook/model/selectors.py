@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 from webhook.model.base import Value
 
-_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_INTEGER = re.compile(r"([+-]?)0*([0-9]{1,19})")
 
 
 def as_integer(text: str) -> int | None:
     """The text as Go's 64-bit parser reads it."""
-    number = int(text) if _INTEGER.fullmatch(text) else None
+    parts = _INTEGER.fullmatch(text)
+    number = int("".join(parts.groups())) if parts else None
     return number if number is not None and -(2**63) <= number < 2**63 else None
 
 

@@ -13,7 +13,7 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement import spec as edit
 from webhook.placement.doors import is_shut, trusts_verdict
-from webhook.placement.notes import Notes, marked, unmarked, workload_of
+from webhook.placement.notes import Notes, fingerprint, marked, unmarked, workload_of
 from webhook.placement.terms import repeated
 from webhook.rules.eligibility import eligible
 from webhook.rules.errors import DeniedError
@@ -48,7 +48,8 @@ def admit(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings
     else:
         entry = _entry(spec, plan, tiers, view.nodes)
     certain = tiers[0] if entry == "spill" or _is_alone(plan, tiers) else None
-    notes = Notes(1, ruling.asks, workload_of(own, tuple(owners)))
+    only = fingerprint(certain.nodes) if certain and entry == "gate" and len(plan.tiers) == 1 else ""
+    notes = Notes(1, ruling.asks, workload_of(own, tuple(owners)), only)
     spec = edit.gated(_entered(spec, plan, tiers, entry), entry == "gate")
     placed = Pod(marked(unmarked(pod.metadata, plan), plan.source, notes, certain), spec, pod.status)
     return Admission(placed, ruling, entry, tiers, ruling.warnings + warnings)

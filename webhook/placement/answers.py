@@ -2,7 +2,7 @@
 
 from webhook.placement.decide import GRACE
 from webhook.placement.ledger import Ledger
-from webhook.placement.promises import drop_promises
+from webhook.placement.promises import drop_promise
 from webhook.placement.steps import CheckClaims, ConfirmGone, Removal, Write
 
 _EVICTION_RETRY = 5.0
@@ -12,7 +12,7 @@ def refused(ledger: Ledger, step: Write | Removal, now: float, *, is_conflict: b
     """The step surely did not happen. After a conflict the pod's newer state is on its way."""
     if isinstance(step, Removal):
         uid = step.record.owner
-        drop_promises(step.group, ledger.room, uid, [step.promise])
+        drop_promise(step.group, ledger.room, uid, step.promise)
         if step.action == "evict" and (owner := step.group.owners.get(uid)):
             owner.depth_before = None
             owner.returning.until = max(owner.returning.until, now + (0 if is_conflict else _EVICTION_RETRY))
@@ -33,5 +33,8 @@ def policy_is_gone(ledger: Ledger, step: ConfirmGone, now: float) -> None:
 def claims_are_ready(ledger: Ledger, step: CheckClaims, now: float) -> None:
     record = step.record
     if record.progress and record.governance and record.uid in ledger.records:
-        record.progress.claims_ready = True
+        progress = record.progress
+        # The scheduler has only now had its chance to use the room that the model sees.
+        progress.claims_ready, progress.doubted_since, progress.refutes_model = True, None, False
+        ledger.reserve(record, is_changed=True)
         ledger.agenda.wake(ledger.groups[record.governance.key], now)

@@ -6,9 +6,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from webhook.model.plan import Plan, Tier
+from webhook.model.plan import Plan, Rules, Tier
 from webhook.model.pod import Pod, PodSpec
-from webhook.model.selectors import term_of
 from webhook.placement import spec as edit
 from webhook.placement.counting import is_below_cap, slot_in
 from webhook.placement.governance import Governance, own_spec
@@ -17,11 +16,12 @@ from webhook.placement.notes import Notes, marked, unmarked
 from webhook.placement.promises import make_promise
 from webhook.placement.records import Group, Owner, Record
 from webhook.placement.steps import Notice, Removal, Tell, Write
-from webhook.placement.terms import narrowed
 from webhook.rules.eligibility import eligible
 
 # Events expire after an hour.
 _RETELL = 1800.0
+# A StatefulSet replaces a running pod only once it has stopped.
+_PLACE_HELD = {"delete": 20.0, "evict": 120.0}
 
 
 @dataclass(slots=True)
@@ -48,12 +48,12 @@ class Case:
         return is_below_cap(tier, self.record, self.rule, self.group)
 
     def has_room(self, tier: Tier) -> bool:
-        return self.ledger.room.fits(self.pinned_to(tier))
+        return self.ledger.room.fits(self.pinned_to(tier), instead_of=self.record.observed)
 
     def pinned_to(self, tier: Tier) -> Pod:
         spec = own_spec(self.pod.spec, self.rule.notes)
-        required, _ = narrowed(spec.node_affinity.required, term_of(spec.node_selector), tier.nodes)
-        return replace(self.pod, spec=edit.opening(edit.requiring(spec, required), [tier]))
+        pinned, _ = edit.narrowing(spec, tier.nodes, self.rule.plan.rules if self.rule.plan else Rules())
+        return replace(self.pod, spec=edit.opening(pinned, [tier]))
 
     def wake_at(self, time: float) -> None:
         self.ledger.agenda.wake(self.group, time)
@@ -92,11 +92,9 @@ class Case:
         self.ledger.assume(self.record, new, self.now)
         return Write(self.record, old, new, action, notice)
 
-    def remove(
-        self, tier: Tier, action: Literal["delete", "evict"], notice: Notice, patience: float
-    ) -> Removal:
-        """Holds a place in `tier` for the replacement, for `patience` seconds."""
-        old, slot, expires = self.pod, slot_in(tier, self.pod, self.rule), self.now + patience
+    def remove(self, tier: Tier, action: Literal["delete", "evict"], notice: Notice) -> Removal:
+        """Holds a place in `tier` for the replacement."""
+        old, slot, expires = self.pod, slot_in(tier, self.pod, self.rule), self.now + _PLACE_HELD[action]
         room = self.ledger.room
         promise = make_promise(self.group, room, self.record.owner, self.pinned_to(tier), tier, slot, expires)
         self.ledger.assume(self.record, old, self.now)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from webhook.model.node import NodeIndex
-from webhook.model.plan import Plan, Tier
+from webhook.model.plan import Counting, Plan, Tier
 from webhook.model.pod import Pod
 from webhook.placement.doors import could_land
 from webhook.placement.governance import Governance
@@ -81,9 +81,7 @@ def _is_counted(pod: Pod, rule: Governance, plan: Plan) -> bool:
 
 
 def _bucket(pod: Pod, rule: Governance) -> Hashable:
-    if rule.counted is None:
-        return ()
-    counting, metadata = rule.counted.counting, pod.metadata
+    counting, metadata = rule.counted.counting if rule.counted else Counting(), pod.metadata
     values = tuple(metadata.labels.get(key) for key in counting.label_keys)
     if counting.scope == "Policy":
         return values

@@ -8,7 +8,7 @@ from webhook.placement.case import Case
 from webhook.placement.gate import at_the_gate, lift
 from webhook.placement.ledger import Ledger
 from webhook.placement.pending import while_pending
-from webhook.placement.promises import drop_promises
+from webhook.placement.promises import expire_promises
 from webhook.placement.records import Group, Progress, Record
 from webhook.placement.returning import returns
 from webhook.placement.steps import ConfirmGone, Step
@@ -96,7 +96,7 @@ def _decide(case: Case, progress: Progress) -> Step | None:
         return while_pending(case, plan, progress) or _report_missed(case)
     except DeniedError as error:
         if pod.is_gated:
-            return case.tell("NoTier", f"No tier is left for this pod: {error}. Or run `podplacer release`.")
+            return case.tell("NoTier", f"Its rules changed, so recreate this pod if you can. Now {error}.")
         return _report_missed(case)
 
 
@@ -111,7 +111,7 @@ def _while_bound(case: Case) -> Step | None:
         if not case.is_before(bound_at + START_PATIENCE):
             return case.tell(
                 "NotStarted",
-                f"This pod was bound to the virtual node {pod.spec.node_name} five minutes ago, and has "
+                f"This pod was bound to the virtual node {pod.spec.node_name} over five minutes ago, and has "
                 "not started. Check the provider's quota, its image access and the virtual kubelet's log.",
             )
     return None
@@ -129,14 +129,11 @@ def _report_missed(case: Case) -> Step | None:
     return case.tell(
         "NotPlaced",
         f"{source} names this pod, and podplacer did not place it: it was created while the webhook did not "
-        "answer, or just as the rule was. It may run outside the rule's tiers. Recreate it to place it.",
+        "answer, before the rule, or with a nodeName. It may run outside the rule's tiers; recreate it.",
     )
 
 
 def _expire_promises(ledger: Ledger, group: Group, now: float) -> None:
     for owner in list(group.promised):
-        promises = group.owners[owner].promises
-        drop_promises(group, ledger.room, owner, [each for each in promises if each.expires <= now])
-        for promise in promises:
-            ledger.agenda.wake(group, promise.expires)
+        ledger.agenda.wake(group, expire_promises(group, ledger.room, owner, now))
         ledger.prune(group, owner)

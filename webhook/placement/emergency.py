@@ -1,7 +1,8 @@
 """The lever for the person on call: every tier opens, and caps are ignored."""
 
 from webhook.model import names
-from webhook.model.pod import Pod
+from webhook.model.plan import Rules
+from webhook.model.pod import Pod, PodSpec
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement import spec as edit
@@ -9,8 +10,10 @@ from webhook.placement.doors import affinity_allows
 from webhook.placement.gate import open_to
 from webhook.placement.governance import govern, own_spec
 from webhook.placement.notes import marked, unmarked
+from webhook.rules.compose import fence_pool
 from webhook.rules.eligibility import eligible
 from webhook.rules.errors import DeniedError
+from webhook.rules.labels import read_fence
 
 
 def open_every_tier(pod: Pod, view: View, settings: Settings) -> Pod | None:
@@ -24,7 +27,7 @@ def open_every_tier(pod: Pod, view: View, settings: Settings) -> Pod | None:
     except DeniedError:
         tiers = ()
     if rule is None or rule.plan is None or not tiers:
-        return Pod(pod.metadata, edit.gated(pod.spec, False), pod.status) if pod.is_gated else None
+        return Pod(pod.metadata, _within_the_fence(pod, view, settings), pod.status) if pod.is_gated else None
     if pod.is_gated:
         spec, _ = open_to(pod.spec, rule.plan, tiers, tiers)
     else:
@@ -35,3 +38,13 @@ def open_every_tier(pod: Pod, view: View, settings: Settings) -> Pod | None:
     return Pod(
         marked(unmarked(pod.metadata, rule.plan), rule.plan.source, rule.notes, only), spec, pod.status
     )
+
+
+def _within_the_fence(pod: Pod, view: View, settings: Settings) -> PodSpec:
+    """For a pod that has no tier. Not even an emergency lets it out of its namespace's fence."""
+    spec = edit.gated(pod.spec, False)
+    fence = read_fence(view.namespace(pod.metadata.namespace), settings)
+    inside = fence_pool(fence, view.catalog.pools) if fence else None
+    if inside is None or not inside.nodes:
+        return spec
+    return edit.narrowing(spec, inside.nodes, Rules(tolerations=inside.tolerations))[0]

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from webhook.fit import uncovered
+from webhook.model.nodeset import ANYWHERE
 from webhook.model.plan import Plan, Tier
 from webhook.model.pod import Pod, PodSpec
-from webhook.model.selectors import term_of
 from webhook.placement import spec as edit
 from webhook.placement.case import Case
 from webhook.placement.doors import is_shut, trusts_verdict
-from webhook.placement.notes import unmarked
+from webhook.placement.notes import fingerprint, unmarked
 from webhook.placement.records import Progress
 from webhook.placement.steps import Notice, Step, Write
-from webhook.placement.terms import lengths, narrowed
+from webhook.placement.terms import lengths
 
 # Most holds end within a moment, as when a rollout frees a slot, and deserve no Event.
 _QUIET = 1.0
@@ -32,9 +32,11 @@ def lift(case: Case) -> Write:
 
 
 def at_the_gate(case: Case, plan: Plan, progress: Progress) -> Step | None:
+    if outgrown := _outgrown(case, plan, progress):
+        return outgrown
     tiers = case.usable_tiers(plan)
     promised = progress.promise.tier if progress.promise else ""
-    case.ledger.end_own_promise(case.record)
+    case.ledger.free_promised_place(case.record)
     below_cap = [tier for tier in tiers if case.has_slot(tier)]
     if plan.tiers and not below_cap:
         return None if case.is_before(progress.since + _QUIET) else _explain_hold(case, plan, tiers)
@@ -42,7 +44,7 @@ def at_the_gate(case: Case, plan: Plan, progress: Progress) -> Step | None:
     if len(below_cap) < 2 or not plan.ordered or distrusted or uncovered(case.pod):
         return _release(case, plan, tiers, below_cap)
     # The pod that this one replaces has sat out the waits of the tiers before the promised one.
-    excused = [tier.name for tier in below_cap].index(promised) if _has(below_cap, promised) else 0
+    excused = next((index for index, tier in enumerate(below_cap) if tier.name == promised), 0)
     deadline = progress.since
     for index, tier in enumerate(below_cap):
         if case.has_room(tier):
@@ -62,19 +64,32 @@ def open_to(
     spec: PodSpec, plan: Plan, opened: Sequence[Tier], reachable: Sequence[Tier]
 ) -> tuple[PodSpec, int]:
     """The spec at release, and how many of `reachable`, which begins with `opened`, it could express."""
-    count, required = len(reachable), spec.node_affinity.required
-    while count:
-        nodes = edit.nodes_of(tuple(reachable[:count]))
-        required, is_whole = narrowed(spec.node_affinity.required, term_of(spec.node_selector), nodes)
-        if is_whole or count == 1:
+    count = len(reachable)
+    while True:
+        nodes = edit.nodes_of(tuple(reachable[:count])) or ANYWHERE
+        narrowed, is_whole = edit.narrowing(edit.gated(spec, False), nodes, plan.rules)
+        if is_whole or count <= 1:
             break
         count -= 1
-    spec = edit.opening(edit.requiring(edit.gated(spec, False), required), opened[:count])
+    spec = edit.opening(narrowed, opened[:count])
     return edit.preferring(spec, edit.preferences(tuple(reachable[:count]))) if plan.ordered else spec, count
 
 
-def _has(tiers: Sequence[Tier], name: str) -> bool:
-    return any(tier.name == name for tier in tiers)
+def _left_out(case: Case, plan: Plan) -> list[Tier]:
+    """A one-tier plan's selector is written at once, and for good. These tiers came after that."""
+    only = case.rule.notes.only
+    return [tier for tier in plan.tiers if only and tier.nodes and fingerprint(tier.nodes) != only]
+
+
+def _outgrown(case: Case, plan: Plan, progress: Progress) -> Step | None:
+    left_out = _left_out(case, plan)
+    if not left_out or progress.promise or not case.record.is_replaceable:
+        return None
+    with_slot = [tier for tier in plan.tiers if tier.nodes and case.has_slot(tier)]
+    if not with_slot or any(tier not in left_out for tier in with_slot):
+        return None
+    message = f"{plan.source} has new tiers, so podplacer deleted this pod for one that can use them."
+    return case.remove(with_slot[0], "delete", Notice("Replaced", message, is_warning=False))
 
 
 def _can_move_on(case: Case, plan: Plan, tiers: Sequence[Tier], remaining: Sequence[Tier]) -> bool:
@@ -111,25 +126,30 @@ def _release(case: Case, plan: Plan, tiers: Sequence[Tier], chosen: Sequence[Tie
     notes = replace(case.rule.notes, own=lengths(case.pod.spec.node_affinity.required), released=case.now)
     notice = None
     if count < len(reachable):
-        notice = Notice(
-            "TiersLeftOut",
-            f"{plan.source} changed after this pod was created, and the pod's affinity cannot take in "
-            f"{', '.join(tier.name for tier in reachable[count:])}. New pods can; recreate it to use them.",
-        )
+        notice = Notice("TiersLeftOut", _left_out_message(plan, reachable[count:]))
     return case.write(case.marked(spec, plan.source, notes, opened[:count]), "release", notice)
 
 
 def _explain_hold(case: Case, plan: Plan, tiers: Sequence[Tier]) -> Step | None:
+    if left_out := [tier for tier in _left_out(case, plan) if tier not in tiers and case.has_slot(tier)]:
+        return case.tell("TiersLeftOut", _left_out_message(plan, left_out))
     if not tiers:
         missing = ", ".join(plan.missing_pools)
         return case.tell(
-            "PoolMissing", f"{plan.source} names no pool that exists. Create the PlacementPool {missing}."
+            "PoolMissing", f"{plan.source} has no pool for this pod yet. Create the PlacementPool {missing}."
         )
     caps = ", ".join(f"{tier.name}: {tier.cap}" for tier in tiers)
     return case.tell(
         "AtCap",
         f"Every tier of {plan.source} that this pod can use is at its cap ({caps}). Raise a cap, add a tier "
         "or lower the replicas. If a rollout waits here, set maxUnavailable above 0, or count per Revision.",
+    )
+
+
+def _left_out_message(plan: Plan, tiers: Sequence[Tier]) -> str:
+    return (
+        f"{plan.source} changed after this pod was created, and the pod's affinity cannot take in "
+        f"{', '.join(tier.name for tier in tiers)}. New pods can; recreate it to use them."
     )
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from webhook.model.plan import Key
-from webhook.model.pod import Pod
+from webhook.model.pod import OUR_GATE, Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.agenda import Agenda
 from webhook.placement.attention import is_away, needs_attention
 from webhook.placement.counting import slots_of, tier_of_node
 from webhook.placement.governance import govern
-from webhook.placement.promises import end_promise
+from webhook.placement.promises import give_up_place
 from webhook.placement.records import Group, Owner, Progress, Record, adjust
 from webhook.placement.room import Room
 from webhook.placement.verdicts import note_verdict, time_of
@@ -31,7 +31,8 @@ class Ledger:
         self.agenda = Agenda()
         self.is_live = False  # whether a pod that is new to us is also new to the cluster
         self._by_namespace: defaultdict[str, set[Record]] = defaultdict(set)
-        self._by_node: defaultdict[str, set[Record]] = defaultdict(set)  # governed pods; "" has the unbound
+        # The governed pods whose slots depend on a node. Those under "" are unbound, and depend on any.
+        self._by_node: defaultdict[str, set[Record]] = defaultdict(set)
         self._changed_nodes: set[str] = set()
         for node in view.nodes:
             self.room.set_node(node.metadata.name, node)
@@ -54,7 +55,7 @@ class Ledger:
     def forget(self, uid: str, now: float) -> None:
         if record := self.records.pop(uid, None):
             self._leave(record, now)
-            self.end_own_promise(record)
+            self.free_promised_place(record)
             if record.governance:
                 self.prune(self.groups[record.governance.key], record.owner)
             _discard(self._by_namespace, record.observed.metadata.namespace, record)
@@ -66,16 +67,14 @@ class Ledger:
         """Counts a write of ours before the watch echoes it. Without a change, it only marks the pod busy."""
         self._update(record, now, record.observed, pod)
 
-    def retract(self, record: Record, pod: Pod, now: float, delay: float = 0.0) -> None:
+    def retract(self, record: Record, pod: Pod, now: float) -> None:
         """The write surely did not land: the pod is decided again, later."""
         if record.assumed is pod and record.uid in self.records:
             failures = record.progress.failures if record.progress else 0
             self._update(record, now, record.observed, None)
             if progress := record.progress:
                 progress.failures = failures + 1
-                progress.not_before = now + max(
-                    delay, min(_FIRST_RETRY * 2 ** min(failures, 10), _LONGEST_RETRY)
-                )
+                progress.not_before = now + min(_FIRST_RETRY * 2 ** min(failures, 10), _LONGEST_RETRY)
 
     def node_changed(self, name: str) -> None:
         """At once, because pods are counted by this state of it, even if the next change undoes it."""
@@ -105,20 +104,22 @@ class Ledger:
         rule = govern(assumed or observed, self.view, self.settings)
         self._leave(record, now)
         record.observed, record.assumed = observed, assumed
-        if old_rule and (rule is None or rule.key != old_rule.key or not record.pod.is_gated):
-            self.end_own_promise(record)
+        if old_rule and (rule is None or rule.key != old_rule.key or not _is_next_at_our_gate(record.pod)):
+            self.free_promised_place(record)
         if old_rule and rule and rule.key != old_rule.key and record.progress:
             # It still names its first policy, and the one that took it over may be renamed in turn.
             record.progress.lost_since, record.progress.policy_is_gone = None, False
+        if record.progress and set(old_spec.scheduling_gates) - {OUR_GATE}:
+            record.progress.since = now  # time behind another gate is no part of a wait
         record.governance = rule
         self._join(record, now)
         if old_rule:
             self.prune(self.groups[old_rule.key], old_owner)
-        self._reserve(record, is_changed=old_rule is None or old_spec != record.pod.spec)
+        self.reserve(record, is_changed=old_rule is None or old_spec != record.pod.spec)
         if rule and record.progress:
             note_verdict(self.groups[rule.key], self.room, observed, record.progress, now, is_news=is_news)
 
-    def _reserve(self, record: Record, *, is_changed: bool) -> None:
+    def reserve(self, record: Record, *, is_changed: bool) -> None:
         pod = record.pod
         is_on_its_way = not (pod.spec.node_name or pod.spec.scheduling_gates or pod.is_terminating)
         if record.governance is None or not is_on_its_way or pod.is_finished:
@@ -137,7 +138,8 @@ class Ledger:
         record.slots = slots_of(pod, rule, record.tier, nodes)
         self._count(group, record, 1, now)
         group.pods[record.uid] = record
-        self._by_node[pod.spec.node_name].add(record)
+        if pod.spec.node_name or (rule.counted and rule.counted.is_capped and not pod.spec.scheduling_gates):
+            self._by_node[pod.spec.node_name].add(record)
         if record.is_replaceable and not pod.is_finished:
             owner = group.owners.get(record.owner) or group.owners.setdefault(record.owner, Owner())
             owner.pods[record.uid] = record
@@ -191,16 +193,15 @@ class Ledger:
     def _inherit_promise(self, group: Group, record: Record, progress: Progress) -> None:
         owner = group.owners.get(record.owner)
         if owner and owner.promises and not record.pod.spec.node_name:
-            progress.promise, progress.is_replacement = owner.promises.pop(0), True
+            progress.promise = owner.promises.pop(0)
             if not owner.promises:
                 group.promised.discard(record.owner)
-            if not record.pod.is_gated:
-                self.end_own_promise(record)
+            if not _is_next_at_our_gate(record.pod):
+                self.free_promised_place(record)
 
-    def end_own_promise(self, record: Record) -> None:
+    def free_promised_place(self, record: Record) -> None:
         if record.governance and record.progress and record.progress.promise:
-            end_promise(self.groups[record.governance.key], self.room, record.progress.promise)
-            record.progress.promise = None
+            give_up_place(self.groups[record.governance.key], self.room, record.progress.promise)
 
     def _arrival(self, pod: Pod, now: float) -> float:
         return now if self.is_live else time_of(pod.metadata.creation_timestamp, now)
@@ -208,6 +209,10 @@ class Ledger:
     def _namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.view.namespace(name)
         return {"kubernetes.io/metadata.name": name} | (namespace.labels if namespace else {})
+
+
+def _is_next_at_our_gate(pod: Pod) -> bool:
+    return pod.spec.scheduling_gates == (OUR_GATE,) and not (pod.is_terminating or pod.is_finished)
 
 
 def _discard(index: dict[str, set[Record]], key: str, record: Record) -> None:

@@ -1,5 +1,6 @@
 """Our bookkeeping on a pod: the notes, placed-by, the tier label and the deletion cost."""
 
+import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from webhook.model import names
 from webhook.model.base import ObjectMeta, Value
 from webhook.model.durations import MAX_DURATION
+from webhook.model.nodeset import NodeSet
 from webhook.model.plan import Plan, Tier
 from webhook.rules.labels import BURST_VALUES, HYBRID_VALUES, NO_ASKS, Asks
 
@@ -22,6 +24,7 @@ class Notes(Value, frozen=True):
     v: Literal[1]
     asks: Asks = NO_ASKS
     workload: str = ""  # the topmost owner, as KIND/NAME
+    only: str = ""  # the fingerprint of the one tier that it was confined to while gated
     cost: str = ""  # the deletion cost that we wrote; any other is the user's
     labels: tuple[str, ...] = ()  # the keys that we wrote for its tier
     annotations: tuple[str, ...] = ()
@@ -102,6 +105,11 @@ def is_marked_for(metadata: ObjectMeta, tier: Tier) -> bool:
 def with_epoch(metadata: ObjectMeta, epoch: int, leader: str, notes: Notes) -> ObjectMeta:
     text = msgspec.json.encode(replace(notes, epoch=epoch, leader=leader)).decode()
     return replace(metadata, annotations=metadata.annotations | {names.NOTES: text})
+
+
+@lru_cache(maxsize=4096)
+def fingerprint(nodes: NodeSet) -> str:
+    return f"{zlib.crc32(msgspec.json.encode(nodes)):08x}"
 
 
 def workload_of(metadata: ObjectMeta, owners: tuple[ObjectMeta, ...]) -> str:

@@ -15,7 +15,6 @@ from webhook.placement.verdicts import twins_verdict
 # How long the scheduler gets to use room that the model sees. Its own backoff reaches ten seconds.
 SHORT_DOUBT, LONG_DOUBT = 2.0, 12.0
 _CLAIM_POLL = 3.0
-_REPLACEMENT_PATIENCE = 20.0
 _FIRST_DISTRUST, _LONGEST_DISTRUST = 60.0, 3600.0
 
 
@@ -23,6 +22,8 @@ def while_pending(case: Case, plan: Plan, progress: Progress) -> Step | None:
     pod, nodes = case.pod, case.ledger.view.nodes
     if pod.status.nominated_node_name or not (progress.verdict or case.group.verdicts):
         return None
+    if progress.verdict:
+        _test_the_model(case, progress)
     tiers = case.usable_tiers(plan)
     opened = [tier for tier in tiers if could_land(pod.spec, tier, nodes)]
     closed = [tier for tier in tiers if tier not in opened]
@@ -38,6 +39,19 @@ def while_pending(case: Case, plan: Plan, progress: Progress) -> Step | None:
     )
     options = [tier for tier in closed if not (is_waiting and tiers.index(tier) > position)]
     return _move(case, plan, progress, verdict, tiers, options, position)
+
+
+def _test_the_model(case: Case, progress: Progress) -> None:
+    """A pod that the scheduler goes on refusing gives up its seat, or others would pass empty nodes by."""
+    case.watch_room()
+    if not case.ledger.room.is_seated(case.record.uid):
+        progress.doubted_since = None
+        return
+    if progress.doubted_since is None:
+        progress.doubted_since = case.now
+    if not case.is_before(progress.doubted_since + LONG_DOUBT):
+        case.ledger.room.withdraw(case.record.uid)
+        progress.doubted_since, progress.refutes_model = None, True
 
 
 def _start_of_wait(case: Case, progress: Progress, verdict: Verdict) -> float:
@@ -67,14 +81,24 @@ def _move(
         return None
     if better:
         return _mend(case, progress, better)
-    if options and not with_slot:
-        caps = ", ".join(f"{tier.name}: {tier.cap}" for tier in options)
+    return _explain_wait(case, plan, options, with_slot)
+
+
+def _explain_wait(case: Case, plan: Plan, options: Sequence[Tier], with_slot: Sequence[Tier]) -> Step | None:
+    if with_slot:
         return case.tell(
-            "AtCap",
-            f"The tiers open to this pod are full, and the others of {plan.source} are at their cap "
-            f"({caps}). Add nodes, raise a cap or lower the replicas.",
+            "StuckInTier",
+            f"This pod is pinned to tiers that are full, and {', '.join(tier.name for tier in with_slot)} of "
+            f"{plan.source} cannot take it as things stand. Add nodes, or recreate it.",
         )
-    return None
+    if not options:
+        return None
+    caps = ", ".join(f"{tier.name}: {tier.cap}" for tier in options)
+    return case.tell(
+        "AtCap",
+        f"The tiers open to this pod are full, and the others of {plan.source} are at their cap "
+        f"({caps}). Add nodes, raise a cap or lower the replicas.",
+    )
 
 
 def _is_worth_a_move(case: Case, tier: Tier, tiers: Sequence[Tier], position: int) -> bool:
@@ -87,15 +111,14 @@ def _spill(case: Case, plan: Plan, progress: Progress, verdict: Verdict, tier: T
         return None
     if _awaits_claims(case, progress):
         return _check_claims(case, progress)
-    is_fresh = verdict.generation == case.ledger.room.generation
-    if _is_doubted(case, progress, SHORT_DOUBT if is_fresh else LONG_DOUBT):
+    if _may_yet_fit(case, progress, verdict):
         return None
     spec = edit.opening(case.pod.spec, [tier])
     if spec is case.pod.spec:
         return None
     notes = replace(case.rule.notes, released=case.now)
     notice = Notice(
-        "Spilled", f"No earlier tier of {plan.source} has room, so {tier.name} is open to it.", False
+        "Spilled", f"This pod found no room, so tier {tier.name} of {plan.source} is open to it.", False
     )
     return case.write(case.marked(spec, plan.source, notes, [tier]), "spill", notice)
 
@@ -103,30 +126,26 @@ def _spill(case: Case, plan: Plan, progress: Progress, verdict: Verdict, tier: T
 def _mend(case: Case, progress: Progress, tier: Tier) -> Step | None:
     if _awaits_claims(case, progress):
         return _check_claims(case, progress)
-    if _is_doubted(case, progress, LONG_DOUBT):
+    if progress.doubted_since is not None:
         return None
     stuck = f"This pod is pinned to tiers where it does not fit, and cannot be widened to tier {tier.name}."
     owner = case.owner
     if owner is None or not case.record.is_replaceable:
         return case.tell("StuckInTier", f"{stuck} Recreate it, or add nodes.")
-    if progress.is_replacement and case.is_before(owner.distrust.until):
+    if progress.promise and case.is_before(owner.distrust.until):
         return None
-    if (progress.is_replacement or progress.doubted_since is not None) and case.now >= owner.distrust.until:
+    if (progress.promise or progress.refutes_model) and case.now >= owner.distrust.until:
         owner.distrust.strike(case.now, _FIRST_DISTRUST, _LONGEST_DISTRUST)
     notice = Notice("Replaced", f"{stuck} podplacer deleted it, so that its replacement can go there.", False)
-    return case.remove(tier, "delete", notice, _REPLACEMENT_PATIENCE)
+    return case.remove(tier, "delete", notice)
 
 
-def _is_doubted(case: Case, progress: Progress, patience: float) -> bool:
+def _may_yet_fit(case: Case, progress: Progress, verdict: Verdict) -> bool:
     """Whether the model sees room in the pod's own tiers, which the scheduler may still use."""
-    if not case.ledger.room.is_seated(case.record.uid):
-        progress.doubted_since = None
-        return False
-    if progress.verdict is None:
-        return True
     if progress.doubted_since is None:
-        progress.doubted_since = case.now
-    return case.is_before(progress.doubted_since + patience)
+        return progress.verdict is None and case.ledger.room.is_seated(case.record.uid)
+    is_stale = verdict.generation != case.ledger.room.generation
+    return is_stale or case.is_before(progress.doubted_since + SHORT_DOUBT)
 
 
 def _awaits_claims(case: Case, progress: Progress) -> bool:

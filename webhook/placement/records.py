@@ -33,12 +33,13 @@ class Verdict(NamedTuple):
 
 @dataclass(slots=True)
 class Promise:
-    """Room and a slot, held for the replacement of a pod that we removed."""
+    """For the replacement of a pod that we removed: room and a slot in a tier, and no wait before it."""
 
     uid: str
     slot: Slot
     tier: str
     expires: float
+    holds_place: bool = True
 
 
 @dataclass(slots=True)
@@ -49,13 +50,13 @@ class Progress:
     first_seen: float
     verdict: Verdict | None = None
     doubted_since: float | None = None  # the model sees room where the scheduler saw none
+    refutes_model: bool = False  # and the scheduler has not used it
     lost_since: float | None = None
     asked_at: float = 0.0
     policy_is_gone: bool = False
     claims_checked: float | None = None
     claims_ready: bool = False
-    promise: Promise | None = None
-    is_replacement: bool = False
+    promise: Promise | None = None  # if it replaces a pod that we removed
     failures: int = 0
     not_before: float = 0.0
     told: str = ""  # the reason of the last Event

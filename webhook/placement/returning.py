@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.fit import uncovered
 from webhook.model.durations import format_duration
 from webhook.model.plan import Plan, Tier
 from webhook.placement.attention import is_away
@@ -11,16 +12,14 @@ from webhook.placement.records import Group, Owner, Record
 from webhook.placement.steps import Notice, Removal
 from webhook.rules.errors import DeniedError
 
-_DO_NOT_MOVE = (
-    ("karpenter.sh/do-not-disrupt", "true"),
-    ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+_DO_NOT_DISRUPT, _SAFE_TO_EVICT = (
+    "karpenter.sh/do-not-disrupt",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict",
 )
 # Each look costs the owner's pods, not only the waiting ones.
 _LOOK_EVERY = 0.5
 # Nothing wakes a group when others take the room, which must start the wait again.
 _LOOKS_PER_WAIT, _SHORTEST_RECHECK = 20, 5.0
-# A StatefulSet makes the replacement only once the old pod has gone.
-_REPLACEMENT_PATIENCE = 120.0
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10.0, 3600.0
 
 
@@ -40,7 +39,7 @@ def returns(ledger: Ledger, group: Group, now: float) -> Iterator[Removal]:
 def _is_at_rest(owner: Owner) -> bool:
     records = owner.pods.values()
     all_ready = all(each.pod.is_ready and not (each.assumed or each.pod.is_terminating) for each in records)
-    return all_ready and len(records) >= 2 and not owner.promises
+    return all_ready and len(records) >= 2 and not any(each.holds_place for each in owner.promises)
 
 
 def _judge_last_return(owner: Owner, depth_before: int, now: float) -> None:
@@ -69,7 +68,7 @@ def _return_one(ledger: Ledger, group: Group, owner: Owner, now: float) -> Remov
         return None
     owner.depth_before = _total_depth(owner)
     message = f"Tier {tier.name} has had room for {format_duration(wait)}, so this pod was evicted."
-    return case.remove(tier, "evict", Notice("Returning", message, is_warning=False), _REPLACEMENT_PATIENCE)
+    return case.remove(tier, "evict", Notice("Returning", message, is_warning=False))
 
 
 def _find_move(ledger: Ledger, group: Group, owner: Owner, now: float) -> tuple[Case, float, Tier] | None:
@@ -94,10 +93,10 @@ def _is_a_gain(case: Case, tier: Tier, current: Tier) -> bool:
 
 
 def _must_stay(record: Record) -> bool:
-    metadata = record.pod.metadata
-    return any(
-        value in (metadata.annotations.get(key), metadata.labels.get(key)) for key, value in _DO_NOT_MOVE
-    )
+    """Also a pod that the fit model does not cover: it might be evicted in vain for ever."""
+    marks = record.pod.metadata.labels | record.pod.metadata.annotations
+    is_marked = marks.get(_DO_NOT_DISRUPT, "false") != "false" or marks.get(_SAFE_TO_EVICT) == "false"
+    return is_marked or uncovered(record.pod) is not None
 
 
 def _total_depth(owner: Owner) -> int:

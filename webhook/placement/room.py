@@ -65,9 +65,15 @@ class Room:
         self._settle()
         return uid in self._seats
 
-    def fits(self, pod: Pod) -> bool:
+    def fits(self, pod: Pod, *, instead_of: Pod) -> bool:
+        """A running pod that would make way must not count against its own successor."""
         self._settle()
-        return self.snapshot.find_node(pod) is not None
+        if not instead_of.spec.node_name:
+            return self.snapshot.find_node(pod) is not None
+        self.snapshot.remove_pod(instead_of.metadata.uid)
+        found = self.snapshot.find_node(pod)
+        self.snapshot.add_pod(instead_of, instead_of.spec.node_name)
+        return found is not None
 
     def _unseat_all(self, node: str) -> None:
         for uid, pod in self._seated.pop(node, {}).items():

@@ -6,12 +6,12 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from webhook.model.affinity import Affinity, NodeSelector, PodAffinity, PreferredTerm
-from webhook.model.nodeset import ANYWHERE, NodeSet, union
+from webhook.model.nodeset import ANYWHERE, NodeSet, implies, intersection, union
 from webhook.model.plan import Rules, Tier
 from webhook.model.pod import OUR_GATE, PodSpec
 from webhook.model.selectors import term_of
 from webhook.model.taints import Toleration
-from webhook.placement.terms import restricted
+from webhook.placement.terms import narrowed, restricted
 
 _NO_AFFINITY = Affinity()
 
@@ -44,6 +44,14 @@ def confining(spec: PodSpec, nodes: NodeSet) -> PodSpec:
     if nodes == ANYWHERE:
         return spec
     return requiring(spec, restricted(spec.node_affinity.required, term_of(spec.node_selector), nodes))
+
+
+def narrowing(spec: PodSpec, nodes: NodeSet, rules: Rules) -> tuple[PodSpec, bool]:
+    """`confining` for a gated pod, and whether it took in all of `nodes`. The rules may be newer than it."""
+    if rules.required != ANYWHERE and not all(implies(term, rules.required) for term in spec.allowed_nodes):
+        nodes = intersection(nodes, rules.required) or rules.required
+    required, is_whole = narrowed(spec.node_affinity.required, term_of(spec.node_selector), nodes)
+    return tolerating(requiring(spec, required), rules.tolerations), is_whole
 
 
 def preferring(spec: PodSpec, wanted: Iterable[PreferredTerm]) -> PodSpec:

@@ -101,7 +101,10 @@ def _in_line(node: Node, members: Sequence[Pool], records: dict[str, _Record]) -
         if pool.upkeep and _applies(pool.upkeep, node, records[pool.name])
     }
     have = entries(node.metadata.labels, node.spec.taints)
-    claims = _claims(wanted.items())
+    # Anyone who may annotate a node can forge a record, and we are exempt from the guard.
+    claims = _claims(
+        [*wanted.items(), *((f"{pool.name}'s guard", protected(node, pool)) for pool in members)]
+    )
     for name in wanted:
         _drop(have, records[name], claims)
     # Shared among the pools, so that the last one to drop a key takes it off.

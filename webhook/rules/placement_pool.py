@@ -4,12 +4,13 @@ from webhook.model.base import NO_METADATA, ObjectMeta, Value
 from webhook.model.decode import Json, convert
 from webhook.model.errors import InvalidError
 from webhook.model.plan import Key
-from webhook.model.pools import Pool, Upkeep
+from webhook.model.pools import HYBRID_KEYS, Pool, Upkeep
 from webhook.model.selectors import term_of
 from webhook.model.taints import Taint, Toleration, toleration_of
 from webhook.rules import syntax
 from webhook.rules.eligibility import FEATURES
 
+MAX_SELECTOR_LABELS = 16
 _OPEN_PREFIXES = ("kubelet.kubernetes.io", "node.kubernetes.io")
 
 
@@ -40,6 +41,7 @@ def parse(key: Key, manifest: Json) -> Pool:
     syntax.check_value(key.name, "metadata.name")
     _check(spec)
     since = None if spec.update_existing_nodes else parsed.metadata.created
+    vendors_keys = HYBRID_KEYS if key.name == "hybrid" else ()
     return Pool(
         key.name,
         (term_of(spec.node_selector),),
@@ -47,7 +49,7 @@ def parse(key: Key, manifest: Json) -> Pool:
         spec.taints,
         (*map(toleration_of, spec.taints), *spec.tolerations),
         frozenset(spec.cannot_run),
-        Upkeep(spec.labels, spec.taints, since, spec.protect, uid=parsed.metadata.uid),
+        Upkeep(spec.labels, spec.taints, since, spec.protect, vendors_keys, uid=parsed.metadata.uid),
     )
 
 
@@ -56,6 +58,7 @@ def _check(spec: _Spec) -> None:
         raise InvalidError(
             "spec.nodeSelector", "is empty, and would take every node; give at least one label"
         )
+    syntax.check_length(list(spec.node_selector), MAX_SELECTOR_LABELS, "spec.nodeSelector")
     syntax.check_labels(spec.node_selector, "spec.nodeSelector")
     syntax.check_labels(spec.labels, "spec.labels")
     for key, value in spec.labels.items():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from webhook.model.affinity import PREFERRED, REQUIRED, Affinity, NodeAffinity, PodAffinity, SpreadConstraint
-from webhook.model.errors import InvalidError
+from webhook.model.errors import InvalidError, quote
 from webhook.model.nodeset import MAX_TERMS
 from webhook.model.selectors import LabelSelector
 from webhook.model.taints import Toleration
@@ -49,7 +49,13 @@ def _check_pod_affinity(affinity: PodAffinity, path: str) -> None:
         syntax.check_selector(term.namespace_selector, f"{here}.namespaceSelector")
         for name in term.namespaces:
             syntax.check_name(name, f"{here}.namespaces")
-        _check_label_keys(term.match_label_keys, term.label_selector, f"{here}.matchLabelKeys")
+            if "." in name or len(name) > 63:
+                raise InvalidError(f"{here}.namespaces", f"{quote(name)} cannot be a namespace; correct it")
+        for key in set(term.match_label_keys) & set(term.mismatch_label_keys):
+            raise InvalidError(
+                f"{here}.mismatchLabelKeys", f"{quote(key)} is in matchLabelKeys too; keep one"
+            )
+        _check_match_label_keys(term.match_label_keys, term.label_selector, f"{here}.matchLabelKeys")
         _check_label_keys(term.mismatch_label_keys, term.label_selector, f"{here}.mismatchLabelKeys")
 
 
@@ -60,7 +66,7 @@ def _check_spread(constraint: SpreadConstraint, path: str) -> None:
     actions = ("DoNotSchedule",) if constraint.min_domains else ("DoNotSchedule", "ScheduleAnyway")
     syntax.check_choice(constraint.when_unsatisfiable, actions, f"{path}.whenUnsatisfiable")
     syntax.check_selector(constraint.label_selector, f"{path}.labelSelector")
-    _check_label_keys(constraint.match_label_keys, constraint.label_selector, f"{path}.matchLabelKeys")
+    _check_match_label_keys(constraint.match_label_keys, constraint.label_selector, f"{path}.matchLabelKeys")
     for name, value in (
         ("Affinity", constraint.node_affinity_policy),
         ("Taints", constraint.node_taints_policy),
@@ -73,3 +79,14 @@ def _check_label_keys(keys: tuple[str, ...], selector: LabelSelector | None, pat
         raise InvalidError(path, "needs a labelSelector beside it")
     for key in keys:
         syntax.check_key(key, path)
+
+
+def _check_match_label_keys(keys: tuple[str, ...], selector: LabelSelector | None, path: str) -> None:
+    _check_label_keys(keys, selector, path)
+    selector = selector or LabelSelector()
+    # A stored pod has one `In` for each key, which the API server put there.
+    written = (
+        each.key for each in selector.match_expressions if (each.operator, len(each.values)) != ("In", 1)
+    )
+    for key in {*selector.match_labels, *written}.intersection(keys):
+        raise InvalidError(path, f"{quote(key)} is in the labelSelector too; keep one")

@@ -12,12 +12,14 @@ from webhook.model.durations import parse_duration
 from webhook.model.errors import InvalidError, quote
 from webhook.model.nodeset import NOWHERE
 from webhook.model.plan import Counting, Key, Plan, Policy, Tier
+from webhook.model.pod import MIRROR_ANNOTATION
 from webhook.model.pools import Pool, Pools
 from webhook.model.selectors import LabelSelector, Requirement, term_of
 from webhook.rules import syntax
 from webhook.rules.tiers import arranged, count_per, covered_warnings, narrowed
 
 _WAITS_FOR_AUTOSCALER = "k8s.aliyun.com/resource-policy-wait-for-ecs-scaling"
+_FIXED_AT_CREATION = ("container.apparmor.security.beta.kubernetes.io/", MIRROR_ANNOTATION)
 _LOCAL, _BURST = ("ecs", "elastic"), ("eci", "acs")
 _NEXT_UNIT_POLICIES = ("LackResourceOrExceedMax", "ExceedMax", "TimeoutOrExceedMax")
 
@@ -93,6 +95,9 @@ def _check(spec: _Spec) -> None:
         syntax.check_choice(spec.units[0].resource, _LOCAL + _BURST, "spec.units[0].resource")
     for index, unit in enumerate(spec.units):
         _check_unit(unit, f"spec.units[{index}]")
+    written = {names.TIER_LABEL, *(key for unit in spec.units for key in unit.pod_labels)}
+    for key in written.intersection(spec.match_label_keys):
+        raise InvalidError("spec.matchLabelKeys", f"{quote(key)} changes as a pod is placed; use another key")
 
 
 def _check_unit(unit: _Unit, path: str) -> None:
@@ -104,6 +109,10 @@ def _check_unit(unit: _Unit, path: str) -> None:
             syntax.check_key(key, f"{path}.{field}")
             if key.startswith("podplacer.io/") or key in (*names.BURST_LABELS, names.DELETION_COST):
                 raise InvalidError(f"{path}.{field}[{key}]", "podplacer reads or writes this key; remove it")
+            if key.startswith(_FIXED_AT_CREATION):
+                raise InvalidError(
+                    f"{path}.{field}[{key}]", "cannot be added later; put it on the pod template"
+                )
 
 
 def _unhonoured_values(spec: _Spec) -> Iterator[str]:
