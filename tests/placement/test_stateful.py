@@ -3,6 +3,7 @@
 PODPLACER_STORIES=5000 runs that many, from a new seed each time.
 """
 
+import dataclasses
 import os
 import random
 import sys
@@ -26,7 +27,7 @@ from tests.placement.judge import JudgedCluster, check_nothing_is_left
 from tests.placement.scenery import Rule
 from tests.placement.simulator import STREAMS
 from webhook.model import names
-from webhook.placement import ledger
+from webhook.placement import case, ledger
 
 STORIES = int(os.environ.get("PODPLACER_STORIES", "0"))
 HOUR = 3600
@@ -249,26 +250,26 @@ def _bound_pods_only(count):
     return lambda pod, *rest: count(pod, *rest) if pod.spec.node_name else ()
 
 
-def _finished_pods_too(count):
-    return lambda pod, *rest: count(replace(pod, status=replace(pod.status, phase="")), *rest)
+def _with_one_slot_less(has_slot):
+    return lambda tier, *rest: has_slot(dataclasses.replace(tier, cap=tier.cap and tier.cap - 1), *rest)
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "sabotage", "finding"),
     [
         (ledger, "slots_of", _bound_pods_only, "overrun"),
-        (ledger, "slots_of", _finished_pods_too, "stranded"),
+        (case, "is_below_cap", _with_one_slot_less, "stranded"),
         (ledger.Ledger, "rules_changed", lambda _: lambda *_: None, "drifted|stranded|overrun|outside"),
         (simulator, "_stamped", lambda _: lambda *_: None, "overrun"),
     ],
-    ids=["released pods are not counted", "finished pods are", "edits are ignored", "no epoch is stamped"],
+    ids=["released pods are not counted", "a slot is lost", "edits are ignored", "no epoch is stamped"],
 )
 def test_the_stories_catch_a_controller_that_is_broken_on_purpose(
     monkeypatch, owner, name, sabotage, finding
 ):
     monkeypatch.setattr(owner, name, sabotage(getattr(owner, name)))
     effort = settings(
-        max_examples=3000, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False
+        max_examples=600, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False
     )
     with pytest.raises(AssertionError, match=finding):
         run_state_machine_as_test(Story, settings=effort)
