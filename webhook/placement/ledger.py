@@ -18,6 +18,9 @@ from webhook.placement.verdicts import note_verdict, time_of
 
 _FIRST_RETRY, _LONGEST_RETRY = 0.5, 60.0
 
+# Not sets: a dict is smaller, and keeps its order.
+_Index = defaultdict[str, dict[Record, None]]
+
 
 class Ledger:
     """Tell it of each change after the view has it. `placement.decide` then says what to do."""
@@ -30,9 +33,9 @@ class Ledger:
         self.room = Room(self._namespace_labels)
         self.agenda = Agenda()
         self.is_live = False  # whether a pod that is new to us is also new to the cluster
-        self._by_namespace: defaultdict[str, set[Record]] = defaultdict(set)
+        self._by_namespace: _Index = defaultdict(dict)
         # The governed pods whose slots depend on a node. Those under "" are unbound, and depend on any.
-        self._by_node: defaultdict[str, set[Record]] = defaultdict(set)
+        self._by_node: _Index = defaultdict(dict)
         self._changed_nodes: set[str] = set()
         for node in view.nodes:
             self.room.set_node(node.metadata.name, node)
@@ -43,7 +46,7 @@ class Ledger:
         if record is None:
             record = Record(pod, born_bound=self.is_live and bool(pod.spec.node_name))
             self.records[record.uid] = record
-            self._by_namespace[pod.metadata.namespace].add(record)
+            self._by_namespace[pod.metadata.namespace][record] = None
         elif record.observed.metadata.resource_version == pod.metadata.resource_version:
             return
         # Our writes name a resourceVersion, so any newer state either contains the write or voids it.
@@ -139,7 +142,7 @@ class Ledger:
         self._count(group, record, 1, now)
         group.pods[record.uid] = record
         if pod.spec.node_name or (rule.counted and rule.counted.is_capped and not pod.spec.scheduling_gates):
-            self._by_node[pod.spec.node_name].add(record)
+            self._by_node[pod.spec.node_name][record] = None
         if record.is_replaceable and not pod.is_finished:
             owner = group.owners.get(record.owner) or group.owners.setdefault(record.owner, Owner())
             owner.pods[record.uid] = record
@@ -215,7 +218,7 @@ def _is_next_at_our_gate(pod: Pod) -> bool:
     return pod.spec.scheduling_gates == (OUR_GATE,) and not (pod.is_terminating or pod.is_finished)
 
 
-def _discard(index: dict[str, set[Record]], key: str, record: Record) -> None:
-    index[key].discard(record)
+def _discard(index: _Index, key: str, record: Record) -> None:
+    index[key].pop(record, None)
     if not index[key]:
         del index[key]
