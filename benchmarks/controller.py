@@ -81,6 +81,7 @@ def _start_and_fail_over(podplacer: Podplacer, workloads: int) -> Figures:
 def _replay(workloads: int) -> Figures:
     with tempfile.TemporaryDirectory() as folder, replaying(workloads, Path(folder)) as kubeconfig:
         address, env = f"127.0.0.1:{free_port()}", {"KUBECONFIG": str(kubeconfig)}
+        env["MALLOC_ARENA_MAX"] = "1"  # as in the image
         command = [*PODPLACER, "controller", f"--bind={address}"]
         with Daemon(command, Path(folder, "controller.log"), env, f"http://{address}") as controller:
             wait_to_lead(controller)

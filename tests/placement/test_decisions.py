@@ -349,6 +349,27 @@ def test_a_new_leader_voids_an_old_ones_writes_whatever_the_notes_say(notes):
     assert (spread(cluster, "web"), spread(cluster, "urgent")) == ({"gated": 1}, {"virtual": 1})
 
 
+def test_a_new_leader_voids_an_old_ones_spills_also_in_the_middle_of_a_replace():
+    profile = world.profile(location={"cci": {"maxNum": 1}})
+    cluster = Cluster(node("virtual-1", 9), profile)
+    cluster.scale(1)
+    cluster.reconcile()
+    cluster.schedule(cluster.active()[0])
+    cluster.leader.hear("pods", "pods")
+    cluster.leader.act()
+    [frozen_spill], cluster.in_flight = cluster.in_flight, []
+    cluster.scale(1, "urgent", priority=5)
+    cluster.reconcile()
+    cluster.schedule(cluster.active("urgent")[0])
+    cluster.remove_policy(Key("ScheduleProfile", "shop", "p"))
+    cluster.fail_over()
+    cluster.put_policy(profile)
+    cluster.run()
+    cluster.in_flight.append(frozen_spill)
+    cluster.run()
+    assert spread(cluster) == {"virtual": 1, "pending": 1}
+
+
 def test_a_change_to_a_node_that_is_undone_within_one_turn_leaves_no_wrong_count():
     cluster = cluster_with(world.profile(location={"cci": {"maxNum": 1}}))
     cluster.scale(1)

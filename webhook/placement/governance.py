@@ -40,7 +40,7 @@ def govern(pod: Pod, view: View, settings: Settings) -> Governance | None:
         return Governance(unruled, NO_NOTES) if pod.is_gated else None
     composer = composer_for(view.catalog.pools, settings)
     notes = read_notes(metadata) or _inferred(metadata, view, settings)
-    named = _named_policy(metadata, settings)
+    named = named_policy(metadata, settings)
     policy = named and view.catalog.policy(named)
     if policy and not isinstance(composer.compiled(policy), InvalidError):
         named = None
@@ -74,7 +74,7 @@ def _composed(draft: Governance, view: View, composer: Composer, settings: Setti
     return draft._replace(key=Key(kind, namespace, name), plan=plan, policy=None, counted=plan)
 
 
-def _named_policy(metadata: ObjectMeta, settings: Settings) -> Key | None:
+def named_policy(metadata: ObjectMeta, settings: Settings) -> Key | None:
     kind, _, name = metadata.annotations.get(names.PLACED_BY, "").partition("/")
     if kind not in KINDS or kind in settings.disabled or not name:
         return None
