@@ -28,6 +28,7 @@ In another terminal:
   kubectl taint node hybrid-1 nodepool-type-       # denied
   podplacer doctor
 
+No container runs here, so a Running pod shows 0/1 under READY.
 A pool admin's kubeconfig is {pool_admin}.
 The logs are in {folder}. Ctrl-C stops the sandbox and deletes it."""
 

@@ -49,6 +49,11 @@ def test_help_lists_every_command(run):
     assert [line.split()[0] for line in listed.splitlines()] == list(COMMANDS)
 
 
+def test_help_cuts_no_summary_short():
+    cut = [name for name in COMMANDS if main.get_command(None, name).get_short_help_str(60).endswith("...")]
+    assert cut == []
+
+
 def test_an_unknown_command_is_bad_input(run):
     assert run("output").exit_code == 2
 

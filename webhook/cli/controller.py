@@ -1,4 +1,4 @@
-"""podplacer controller"""
+"""`podplacer controller`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""podplacer doctor"""
+"""`podplacer doctor`."""
 
 import textwrap
 from typing import TYPE_CHECKING
@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 @settings_options
 @context_option()
 def command(gated_for: str, settings: Settings, context: str | None) -> None:
-    """Check a cluster, before or after an install, and exit 1 on a finding.
+    """Check a cluster, before or after an install.
 
-    It changes nothing. For a server that runs outside the cluster, give it the same flags as `serve`.
+    It changes nothing, and exits 1 on a finding. For a server that runs outside the cluster, give it the
+    same flags as `serve`.
     """
     from webhook.cluster.client import Client
     from webhook.install.doctor import examine

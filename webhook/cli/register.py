@@ -1,4 +1,4 @@
-"""podplacer register"""
+"""`podplacer register`."""
 
 from pathlib import Path
 

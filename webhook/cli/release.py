@@ -1,4 +1,4 @@
-"""podplacer release"""
+"""`podplacer release`."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

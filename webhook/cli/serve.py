@@ -1,4 +1,4 @@
-"""podplacer serve"""
+"""`podplacer serve`."""
 
 import logging
 from pathlib import Path

@@ -34,10 +34,11 @@ _LONG_RUN = 2000  # pods
 def command(
     files: tuple[str, ...], cluster: bool, output: str | None, context: str | None, settings: Settings
 ) -> None:
-    """Show where every replica would land, on the Nodes in the files or the live ones.
+    """Show where every replica would land.
 
-    Whether a pod fits, and its tier, follow the rules of the scheduler and the controller. The node is an
-    estimate. Exits 1 if any pod would be denied, left waiting or preempted.
+    It uses the Nodes in the files, or the live ones. Whether a pod fits, and its tier, follow the rules of
+    the scheduler and the controller. The node is an estimate.
+    Exits 1 if any pod would be denied, left waiting or preempted.
     """
     from webhook.dryrun.simulation import set_scene, simulate
     from webhook.files import load

@@ -1,4 +1,4 @@
-"""podplacer uninstall"""
+"""`podplacer uninstall`."""
 
 import click
 
