@@ -19,14 +19,13 @@ from webhook.rules.labels import Fence, read_fence
 from webhook.rules.owners import owners_of
 from webhook.rules.precedence import exemption
 
-_DAEMON_SET_CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 # Without --use-service-account-credentials, every built-in controller acts under this name.
 _CONTROLLER_MANAGER = "system:kube-controller-manager"
 
 
 def place(request: Request, view: View, settings: Settings) -> Verdict:
     arrived = decode(request.object, Pod)
-    pod = _in_namespace(arrived, request)
+    pod = in_namespace(arrived, request)
     if exemption(pod):
         return Verdict()
     chain = owners_of(pod.metadata, pod.metadata.namespace, view)
@@ -40,7 +39,7 @@ def place(request: Request, view: View, settings: Settings) -> Verdict:
 
 def check_fence(request: Request, view: View, settings: Settings) -> Verdict:
     """Runs on the final object, after every webhook that could have undone our work."""
-    pod = _in_namespace(decode(request.object, Pod), request)
+    pod = in_namespace(decode(request.object, Pod), request)
     namespace = pod.metadata.namespace
     if namespace in names.EXCLUDED_NAMESPACES or _is_from_a_daemon_set(pod, request.user_info or UserInfo()):
         return Verdict()
@@ -67,7 +66,7 @@ def require_inside(spec: PodSpec, fence: Fence, view: View) -> None:
         )
 
 
-def _in_namespace(pod: Pod, request: Request) -> Pod:
+def in_namespace(pod: Pod, request: Request) -> Pod:
     namespace = request.namespace or pod.metadata.namespace or "default"
     if pod.metadata.namespace == namespace:
         return pod
@@ -77,4 +76,6 @@ def _in_namespace(pod: Pod, request: Request) -> Pod:
 def _is_from_a_daemon_set(pod: Pod, user: UserInfo) -> bool:
     owner = pod.metadata.controller
     claims_one = owner is not None and owner.kind == "DaemonSet"
-    return user.username == _DAEMON_SET_CONTROLLER or (user.username == _CONTROLLER_MANAGER and claims_one)
+    return user.username == names.DAEMON_SET_CONTROLLER or (
+        user.username == _CONTROLLER_MANAGER and claims_one
+    )

@@ -87,18 +87,10 @@ class Client:
         path = _object_path(resource, name, namespace, subresource)
         return self.request("PATCH", path, body=patch, content_type="application/merge-patch+json")
 
-    def apply(
-        self,
-        resource: Resource,
-        body: Json,
-        *,
-        subresource: str = "",
-        manager: str = "podplacer",
-        force: bool = True,
-    ) -> Json:
-        """Server-side apply."""
-        query = {"fieldManager": manager, "force": "true" if force else ""}
-        path = _path_of(resource, body, subresource)
+    def apply(self, resource: Resource, body: Json) -> Json:
+        """Server-side apply, which takes over any field that another manager holds."""
+        query = {"fieldManager": "podplacer", "force": "true"}
+        path = _path_of(resource, body, "")
         return self.request("PATCH", path, query, body, content_type="application/apply-patch+yaml")
 
     def delete(

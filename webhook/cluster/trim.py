@@ -17,9 +17,7 @@ T = TypeVar("T")
 
 MAX_SHARED = 32_768
 _OURS = "podplacer.io/"
-_READ_ON_PODS = frozenset(
-    {names.DELETION_COST, "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"}
-)
+_READ_ON_PODS = frozenset({names.DELETION_COST, names.DO_NOT_DISRUPT, names.SAFE_TO_EVICT})
 _CONDITIONS = ("PodScheduled", "Ready", "PodResizePending")
 
 _parts: dict[int, Any] = {}

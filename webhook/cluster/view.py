@@ -130,9 +130,6 @@ class ClusterView:
             return self._fetcher.namespace(name, fresh=fresh)
         return found
 
-    def namespaces(self) -> list[ObjectMeta]:
-        return list(self._namespaces.items.values())
-
     def node(self, name: str) -> Node | None:
         return self.nodes.get(name) or (self._fetcher.node(name) if self._fetcher else None)
 

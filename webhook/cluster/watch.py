@@ -91,7 +91,6 @@ class Watch(Generic[T]):
         *,
         versions: Sequence[str] = (),
         namespace: str = "",
-        labels: str = "",
         fields: str = "",
         metadata_only: bool = False,
     ) -> None:
@@ -99,7 +98,7 @@ class Watch(Generic[T]):
         self.failing = False
         self._client, self._resource, self._shape, self._sink = client, resource, shape, sink
         self._choices = [replace(resource, api_version=f"{resource.group}/{each}") for each in versions]
-        self._namespace, self._labels, self._fields = namespace, labels, fields
+        self._namespace, self._fields = namespace, fields
         self._metadata_only = metadata_only
         self._version = ""
         self._absent = False
@@ -180,7 +179,6 @@ class Watch(Generic[T]):
         for page in self._client.pages(
             resource,
             self._namespace,
-            labels=self._labels,
             fields=self._fields,
             metadata_only=self._metadata_only,
         ):
@@ -209,7 +207,6 @@ class Watch(Generic[T]):
             "allowWatchBookmarks": "true",
             "resourceVersion": self._version,
             "timeoutSeconds": str(seconds),
-            "labelSelector": self._labels,
             "fieldSelector": self._fields,
         }
         path = collection_path(self._resource, self._namespace)

@@ -1,0 +1,1 @@
+"""`review`, `preview`, `simulate` and `explain`, as values. Nothing here does I/O."""

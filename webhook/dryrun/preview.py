@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from webhook.dryrun.pods import Subject, subjects
 from webhook.dryrun.review import answer, missing_owner_remark, request_in
+from webhook.model import names
 from webhook.model.decode import Json, convert
 from webhook.model.document import Document
 from webhook.model.node import Node
@@ -15,8 +16,6 @@ from webhook.placement.admit import admit
 from webhook.placement.forecast import forecast
 from webhook.rules.kinds import kind_of
 from webhook.rules.precedence import Ruling
-
-_DAEMON_SET_CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +89,7 @@ def _of_workload(subject: Subject, view: View, settings: Settings) -> Preview:
 
 def creation_request(manifest: Json, document: Document) -> Json:
     """The request to create the document's object, or one of its pods."""
-    user = _DAEMON_SET_CONTROLLER if document.kind == "DaemonSet" else ""
+    user = names.DAEMON_SET_CONTROLLER if document.kind == "DaemonSet" else ""
     group, _, version = manifest["apiVersion"].rpartition("/")
     return {
         "uid": "preview",

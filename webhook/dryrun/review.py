@@ -7,7 +7,8 @@ import jsonpatch
 import msgspec
 
 from webhook.admission import mutate, validate
-from webhook.admission.review import MalformedReviewError, Request, decode_review, encode_review
+from webhook.admission.pods import in_namespace
+from webhook.admission.review import API_VERSION, MalformedReviewError, Request, decode_review, encode_review
 from webhook.admission.verdict import Verdict
 from webhook.model.base import OwnerReference
 from webhook.model.decode import Json, convert
@@ -44,7 +45,7 @@ def review(given: object, view: View, settings: Settings) -> Reviewed:
 
 def request_in(given: object) -> Request:
     if isinstance(given, dict) and "request" not in given and not isinstance(given.get("kind"), str):
-        given = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": given}
+        given = {"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": given}
     try:
         return decode_review(msgspec.json.encode(given))
     except MalformedReviewError as error:
@@ -82,10 +83,8 @@ def _remarks(request: Request, view: View, settings: Settings) -> list[str]:
     kind = request.kind
     if (kind.group, kind.kind, request.operation) != ("", "Pod", "CREATE") or request.sub_resource:
         return []
-    pod = convert(_object_of(request), Pod)
-    namespace = request.namespace or pod.metadata.namespace or "default"
-    pod = msgspec.structs.replace(pod, metadata=msgspec.structs.replace(pod.metadata, namespace=namespace))
-    chain = owners_of(pod.metadata, namespace, view)
+    pod = in_namespace(convert(_object_of(request), Pod), request)
+    chain = owners_of(pod.metadata, pod.metadata.namespace, view)
     admission = admit(pod, chain.owners, view, settings)
     missing = None if admission.ruling.exemption else chain.missing
     return [*([missing_owner_remark(missing)] if missing else []), *forecast(admission)]

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from webhook.model import names
 from webhook.model.base import Object, ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
 from webhook.model.decode import Json, convert
@@ -24,7 +25,6 @@ from webhook.rules.kinds import KINDS, enabled_kinds, kind_of, store
 
 _Identity = tuple[str, str, str, str]  # group, kind, namespace, name
 
-_NAME_LABEL = "kubernetes.io/metadata.name"
 _SCHEDULED_JOB = re.compile(r"(.+)-[0-9]{8,}")  # a CronJob's name, and the minute of the run
 
 
@@ -58,7 +58,7 @@ class FileView:
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta:
         """One that is in no file is taken to exist, with only the label that the API server adds."""
         metadata = self._metadata.get(("", NAMESPACES.kind, "", name)) or ObjectMeta(name)
-        return replace(metadata, labels=metadata.labels | {_NAME_LABEL: name})
+        return replace(metadata, labels=metadata.labels | {names.NAMESPACE_NAME_LABEL: name})
 
     def node(self, name: str) -> Node | None:
         return self.nodes.get(name)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from webhook.cluster import configurations
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ClusterError
-from webhook.install import configurations
 from webhook.install.shipped import shipped_objects
 from webhook.model.decode import Json
 from webhook.model.errors import InvalidError, quote

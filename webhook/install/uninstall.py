@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
+from webhook.cluster import configurations
 from webhook.cluster.client import Client
-from webhook.install import configurations
 from webhook.install.release import Outcome, release
 from webhook.model import names
 from webhook.model.base import Object, ObjectMeta

@@ -13,6 +13,7 @@ OWNED_LABEL = ("app.kubernetes.io/name", "podplacer")
 
 POOL_ADMINS = "podplacer:pool-admins"
 CONTROLLER_USER = f"system:serviceaccount:{NAMESPACE}:{CONTROLLER_ACCOUNT}"
+DAEMON_SET_CONTROLLER = "system:serviceaccount:kube-system:daemon-set-controller"
 
 BURST_LABELS = ("virtual-kubelet.io/burst-to-cci", "bursting.cci.io/burst-to-cci")
 HYBRID_LABEL = "podplacer.io/hybrid"
@@ -31,5 +32,9 @@ DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 NODE_NOTES = "podplacer.io/pools"
 PROTECTED = "podplacer.io/protected"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
 POOL_TYPE_LABEL = "alibabacloud.com/nodepool-type"
 POOL_ID_LABEL = "alibabacloud.com/nodepool-id"

@@ -46,10 +46,6 @@ class Workload:
         """What its pods inherit labels from, the nearest first."""
         return (self.job_metadata, self.metadata) if self.job_metadata else (self.metadata,)
 
-    @property
-    def template_path(self) -> str:
-        return "spec.jobTemplate.spec.template" if self.job_metadata else "spec.template"
-
 
 def parse_workload(kind: str, manifest: Any, namespace: str) -> Workload:
     parsed = convert(manifest, _Manifest)

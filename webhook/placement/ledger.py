@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from webhook.model import names
 from webhook.model.plan import Key
 from webhook.model.pod import OUR_GATE, Pod
 from webhook.model.settings import Settings
@@ -211,7 +212,7 @@ class Ledger:
 
     def _namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.view.namespace(name)
-        return {"kubernetes.io/metadata.name": name} | (namespace.labels if namespace else {})
+        return {names.NAMESPACE_NAME_LABEL: name} | (namespace.labels if namespace else {})
 
 
 def _is_next_at_our_gate(pod: Pod) -> bool:

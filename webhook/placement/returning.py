@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.fit import uncovered
+from webhook.model import names
 from webhook.model.durations import format_duration
 from webhook.model.plan import Plan, Tier
 from webhook.placement.attention import is_away
@@ -12,10 +13,6 @@ from webhook.placement.records import Group, Owner, Record
 from webhook.placement.steps import Notice, Removal
 from webhook.rules.errors import DeniedError
 
-_DO_NOT_DISRUPT, _SAFE_TO_EVICT = (
-    "karpenter.sh/do-not-disrupt",
-    "cluster-autoscaler.kubernetes.io/safe-to-evict",
-)
 # Each look costs the owner's pods, not only the waiting ones.
 _LOOK_EVERY = 0.5
 # Nothing wakes a group when others take the room, which must start the wait again.
@@ -95,7 +92,9 @@ def _is_a_gain(case: Case, tier: Tier, current: Tier) -> bool:
 def _must_stay(record: Record) -> bool:
     """Also a pod that the fit model does not cover: it might be evicted in vain for ever."""
     marks = record.pod.metadata.labels | record.pod.metadata.annotations
-    is_marked = marks.get(_DO_NOT_DISRUPT, "false") != "false" or marks.get(_SAFE_TO_EVICT) == "false"
+    is_marked = (
+        marks.get(names.DO_NOT_DISRUPT, "false") != "false" or marks.get(names.SAFE_TO_EVICT) == "false"
+    )
     return is_marked or uncovered(record.pod) is not None
 
 

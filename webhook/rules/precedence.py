@@ -78,7 +78,7 @@ def matching(namespace: str, labels: Mapping[str, str], view: View, composer: Co
     policies = view.catalog.matching(namespace, labels)
     if cluster_wide := view.catalog.matching("", labels):
         known = view.namespace(namespace)
-        namespace_labels = {"kubernetes.io/metadata.name": namespace} | (known.labels if known else {})
+        namespace_labels = {names.NAMESPACE_NAME_LABEL: namespace} | (known.labels if known else {})
         policies += [
             policy
             for policy in cluster_wide

@@ -76,8 +76,6 @@ class Reviewer:
             raise exceptions.ServiceUnavailable(_FILLING)
         try:
             verdict = decide(request, self.view, self.settings)
-        except MalformedReviewError:
-            raise
         except ClusterError as error:
             log.error("cannot read the cluster", extra=_fields(request) | {"error": str(error)})
             raise exceptions.InternalServerError(f"cannot read the cluster: {error}") from None

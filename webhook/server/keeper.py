@@ -9,27 +9,19 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from webhook.cluster.client import Client
+from webhook.cluster.configurations import OURS, installed
 from webhook.cluster.errors import ApiError, ClusterError
 from webhook.cluster.watch import Watch
 from webhook.model import names
 from webhook.model.base import Object
 from webhook.model.decode import Json
-from webhook.model.resource import Resource
+from webhook.model.resource import SECRETS, Resource
 from webhook.pki import CertificateError
 from webhook.pki.folder import write_files
 from webhook.pki.keyring import Keyring
 
 log = logging.getLogger(__name__)
 
-_SECRETS = Resource("v1", "Secret", "secrets")
-_ADMISSION = "admissionregistration.k8s.io/v1"
-_CONFIGURATIONS = {
-    Resource(_ADMISSION, kind, f"{kind.lower()}s", namespaced=False): name
-    for kind, name in (
-        ("MutatingWebhookConfiguration", names.MUTATING_CONFIGURATION),
-        ("ValidatingWebhookConfiguration", names.VALIDATING_CONFIGURATION),
-    )
-}
 _ATTEMPTS = 8
 _SHORTEST_PAUSE, _RETRY, _LONGEST_PAUSE = 1.0, 3.0, 30.0
 
@@ -62,7 +54,7 @@ class Keeper:
         return None
 
     def start(self) -> None:
-        for resource, name in _CONFIGURATIONS.items():
+        for resource, name in OURS.items():
             fields = f"metadata.name={name}"
             Watch(self._client, resource, Object, self._alarm, fields=fields, metadata_only=True).start()
         threading.Thread(target=self._run, name="certificates", daemon=True).start()
@@ -89,8 +81,7 @@ class Keeper:
 
     def _reconcile(self) -> None:
         # Read before the Secret, so that we never put an older bundle over a newer one.
-        found = {resource: self._client.get(resource, name) for resource, name in _CONFIGURATIONS.items()}
-        configurations = {resource: each for resource, each in found.items() if each}
+        configurations = installed(self._client)
         ring = self._ring = self._advance_secret(configurations.values())
         write_files(self._cert_dir, ring.files)
         for resource, configuration in configurations.items():
@@ -98,7 +89,7 @@ class Keeper:
         self._trusted_since = {ring.bundle: self._trusted_since.get(ring.bundle, time.monotonic())}
 
     def _advance_secret(self, configurations: Collection[Json]) -> Keyring:
-        secret, now = self._client.get(_SECRETS, self._secret, names.NAMESPACE), datetime.now(UTC)
+        secret, now = self._client.get(SECRETS, self._secret, names.NAMESPACE), datetime.now(UTC)
         if secret and secret.get("data"):
             stored = self._parse(secret["data"])
             if any(_stale_webhooks(each, stored.bundle) for each in configurations):
@@ -125,11 +116,11 @@ class Keeper:
     def _store(self, secret: Json | None, ring: Keyring) -> None:
         data = {key: base64.b64encode(value).decode() for key, value in ring.data.items()}
         if secret:
-            self._client.replace(_SECRETS, secret | {"data": data})
+            self._client.replace(SECRETS, secret | {"data": data})
         else:
             labels = dict([names.OWNED_LABEL])
             metadata = {"name": self._secret, "namespace": names.NAMESPACE, "labels": labels}
-            self._client.create(_SECRETS, {"metadata": metadata, "data": data})
+            self._client.create(SECRETS, {"metadata": metadata, "data": data})
         log.info("stored new certificates", extra={"expires": ring.leaf.certificate.not_valid_after_utc})
 
     def _publish(self, resource: Resource, configuration: Json, bundle: bytes) -> None:

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
+from webhook.cluster import configurations
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError
 from webhook.cluster.view import ClusterView
-from webhook.install import configurations
 from webhook.install.doctor import certificates, pods, policies, processes, vendors, virtual_nodes
 from webhook.install.doctor.finding import Finding, Patient
 from webhook.install.in_cluster import installed_settings

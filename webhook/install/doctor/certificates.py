@@ -12,9 +12,8 @@ from cryptography.exceptions import InvalidSignature
 from webhook.install.doctor.finding import Finding, Patient
 from webhook.install.in_cluster import certificate_secret
 from webhook.model import names
-from webhook.model.resource import Resource
+from webhook.model.resource import SECRETS
 
-_SECRETS = Resource("v1", "Secret", "secrets")
 _NOTICE = timedelta(days=30)
 _CONNECT_SECONDS = 3
 
@@ -77,7 +76,7 @@ def _served(patient: Patient) -> list[x509.Certificate]:
         except OSError:
             return []
     name = certificate_secret(patient.client)
-    secret = patient.client.get(_SECRETS, name, names.NAMESPACE) if name else None
+    secret = patient.client.get(SECRETS, name, names.NAMESPACE) if name else None
     return _parsed(base64.b64decode((secret or {}).get("data", {}).get("tls.crt", "")))
 
 

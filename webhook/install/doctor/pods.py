@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from webhook.install.configurations import MUTATING
+from webhook.cluster.configurations import MUTATING
 from webhook.install.doctor.finding import Finding, Patient, some
 from webhook.model import names
 from webhook.model.base import Object

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
+from webhook.cluster import configurations
 from webhook.cluster.client import collection_path
 from webhook.cluster.errors import ApiError, one_line
-from webhook.install import configurations
 from webhook.install.doctor import certificates
 from webhook.install.doctor.finding import Finding, Patient
 from webhook.model import names

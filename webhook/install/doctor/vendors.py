@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from webhook.install import configurations
+from webhook.cluster import configurations
 from webhook.install.doctor.finding import Finding, Patient
 from webhook.model import names
 from webhook.model.decode import Json

@@ -11,6 +11,7 @@ from webhook.model.node import Node
 from webhook.model.pools import BURST, Pool, Pools
 from webhook.model.taints import Taint, Toleration, tolerated
 from webhook.rules.kinds import KINDS
+from webhook.rules.neighbours import HOSTNAME
 
 Label = tuple[str, str]
 
@@ -27,7 +28,6 @@ _PASSING_TAINTS = (
     "node.cloudprovider.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
 )
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def check(patient: Patient) -> Iterator[Finding]:
@@ -61,7 +61,7 @@ def _barring(node: Node, pool: Pool) -> list[Taint]:
 
 def _mark(node: Node) -> Label:
     labels = node.metadata.labels
-    own = _HOSTNAME, labels.get(_HOSTNAME, node.metadata.name)
+    own = HOSTNAME, labels.get(HOSTNAME, node.metadata.name)
     return next((mark for mark in _MARKS if mark in labels.items()), own)
 
 

@@ -1,4 +1,4 @@
-"""Our two webhook configurations, in a cluster."""
+"""Our two webhook configurations, and the label that marks an object as ours."""
 
 from webhook.cluster.client import Client
 from webhook.model import names
