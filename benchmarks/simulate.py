@@ -28,7 +28,7 @@ _PODS_PER_NODE = 10
 _HOLDS = 12  # so the pods fill the first two pools, and half of the third
 _POOLS = ("a", "b", "c")
 _ZONE = "topology.kubernetes.io/zone"
-_REAL_ROUNDS = 3
+_REAL_ROUNDS = 1  # it takes minutes, and the gap is tenfold
 
 
 def run(effort: Effort) -> Iterator[Row]:

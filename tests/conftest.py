@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,14 @@ os.environ["KUBECONFIG"] = str(Path(__file__).with_name("no-such-kubeconfig"))
 for name in list(os.environ):
     if name.startswith(("KUBERNETES_", "HELM_KUBE")):
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def recursion_limit():
+    """A watch raises it for the whole process."""
+    limit = sys.getrecursionlimit()
+    yield
+    sys.setrecursionlimit(limit)
 
 
 @pytest.fixture(scope="session")

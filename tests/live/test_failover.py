@@ -1,7 +1,7 @@
 """Caps hold, and no pod is stranded, whatever happens to the controller or to its writes."""
 
-import itertools
 import json
+from collections import defaultdict
 
 import pytest
 
@@ -114,10 +114,11 @@ def test_writes_that_fail_are_made_again_and_hold_up_no_other_pod(cluster, api, 
     cluster.add_nodes(*small_nodes(holds=10))
     cluster.apply_policy(profile(local={"maxNum": 5}))
     record = cluster.record()
-    troubles = itertools.cycle([429, 500, 403, 504, [], []])
+    troubles = defaultdict(lambda: iter([429, 500, 403]))
 
     def answer(updated):
-        return 403 if updated["metadata"]["name"] == "refused" else next(troubles)
+        name = updated["metadata"]["name"]
+        return 403 if name == "refused" else next(troubles[name], [])
 
     with other_webhook(api, tmp_path, answer, "UPDATE"):
         api.create(pod("refused", labels=WEB))

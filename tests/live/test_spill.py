@@ -77,7 +77,7 @@ def test_a_bare_pod_and_a_job_spill_and_a_host_network_pod_never_does(cluster, a
     wait_for_spread(api, {"local": 1, "virtual": 3, "pending": 1})
     assert "virtual-kubelet.io/provider" not in str(api.get("Pod", "host")["spec"]["tolerations"])
     assert api.get("Pod", "bare")["metadata"]["labels"]["podplacer.io/tier"] == "burst"
-    assert "burst is open" in wait_for_event(api, "Spilled")["message"]
+    assert "tier burst" in wait_for_event(api, "Spilled")["message"]
 
 
 def test_nothing_bursts_before_the_wait_ends(cluster, api):

@@ -139,18 +139,19 @@ def test_time_behind_another_gate_is_no_part_of_a_wait():
     assert spread(cluster) == {"b": 1}
 
 
-@pytest.mark.parametrize(
-    ("annotations", "volumes", "evicted"),
-    [
-        ({"karpenter.sh/do-not-disrupt": "4h"}, [], 0),
-        ({"karpenter.sh/do-not-disrupt": "false"}, [], 2),
-        ({}, CLAIM, 0),
-    ],
-)
-def test_a_pod_that_is_marked_or_beyond_the_model_does_not_return(annotations, volumes, evicted):
+@pytest.mark.parametrize(("mark", "evicted"), [("4h", 0), ("false", 2)])
+def test_any_mark_of_karpenters_but_false_keeps_a_pod_from_returning(mark, evicted):
     cluster = Cluster(node("virtual-1", 9), world.policy("a", "burst", returnAfter="2s"))
-    cluster.scale(2, annotations=annotations, volumes=volumes)
+    cluster.scale(2, annotations={"karpenter.sh/do-not-disrupt": mark})
     cluster.run(30)
     cluster.put_node(node("a-1", 2))
     cluster.run(60)
     assert len(cluster.removed) == evicted
+
+
+def test_pods_beyond_the_model_that_never_land_earlier_are_evicted_three_times_and_no_more():
+    cluster = Cluster(node("virtual-1", 9), node("a-1", 2), world.policy("a", "burst", returnAfter="2s"))
+    cluster.broken.add("a-1")
+    cluster.scale(2, volumes=CLAIM)
+    cluster.run(6 * 3600)
+    assert (spread(cluster), len(cluster.removed)) == ({"virtual": 2}, 3)

@@ -33,9 +33,9 @@ def command(namespace: str, settings: Settings, context: str | None) -> None:
 
 
 def report(outcomes: Iterable["Outcome"]) -> None:
-    """Prints each outcome as it comes, and exits 1 at the end if a pod still waits."""
+    """Exits 1 if a pod still waits. It prints only at the end, so that a closed pipe cannot cut it short."""
     released = refused = 0
-    for pod, refusal in outcomes:
+    for pod, refusal in list(outcomes):
         if refusal:
             refused += 1
             note(f"error: {pod} not released: {refusal}")

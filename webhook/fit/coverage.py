@@ -35,7 +35,7 @@ def uncovered(pod: Pod) -> str | None:
 
 
 def _only_excludes_namespaces(affinity: Affinity) -> bool:
-    """From 1.34 the scheduler takes such a selector to match all: kubernetes/kubernetes#141526."""
+    """The scheduler of 1.34 takes such a selector to match every namespace, and that of 1.30 does not."""
     sides = filter(None, (affinity.pod_affinity, affinity.pod_anti_affinity))
     selectors = filter(None, (term.namespace_selector for side in sides for term in side.required))
     return any(selector.size and selector.matches({}) for selector in selectors)

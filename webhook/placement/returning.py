@@ -17,6 +17,8 @@ from webhook.rules.errors import DeniedError
 _LOOK_EVERY = 0.5
 # Nothing wakes a group when others take the room, which must start the wait again.
 _LOOKS_PER_WAIT, _SHORTEST_RECHECK = 20, 5.0
+# For a pod that the fit model does not cover, whose volume may tie it to its tier for good.
+_BLIND_TRIES = 3
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10.0, 3600.0
 
 
@@ -58,6 +60,8 @@ def _return_one(ledger: Ledger, group: Group, owner: Owner, now: float) -> Remov
         owner.room_since = None
         return None
     case, wait, tier = move
+    if owner.returning.strikes >= _BLIND_TRIES and uncovered(case.pod):
+        return None
     if owner.room_since is None:
         owner.room_since = now
     if not is_at_rest or case.is_before(max(owner.room_since + wait, owner.returning.until)):
@@ -90,12 +94,8 @@ def _is_a_gain(case: Case, tier: Tier, current: Tier) -> bool:
 
 
 def _must_stay(record: Record) -> bool:
-    """Also a pod that the fit model does not cover: it might be evicted in vain for ever."""
     marks = record.pod.metadata.labels | record.pod.metadata.annotations
-    is_marked = (
-        marks.get(names.DO_NOT_DISRUPT, "false") != "false" or marks.get(names.SAFE_TO_EVICT) == "false"
-    )
-    return is_marked or uncovered(record.pod) is not None
+    return marks.get(names.DO_NOT_DISRUPT, "false") != "false" or marks.get(names.SAFE_TO_EVICT) == "false"
 
 
 def _total_depth(owner: Owner) -> int:
