@@ -32,7 +32,8 @@ _REAL_ROUNDS = 1  # it takes minutes, and the gap is tenfold
 
 
 def run(effort: Effort) -> Iterator[Row]:
-    small = max(effort.size(100), 2 * _REPLICAS) * _PODS_PER_NODE  # some replicas need a node each
+    # Also when quick: with fewer nodes, the last pool has too few for replicas that keep apart.
+    small = 100 * _PODS_PER_NODE
     large = 10 * small
     with tempfile.TemporaryDirectory() as folder:
         inputs = {pods: _write(Path(folder) / f"{pods}.json", pods) for pods in (small, large)}
