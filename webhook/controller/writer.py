@@ -20,7 +20,8 @@ _FIRST_RETRY, _LONGEST_RETRY = 0.1, 30.0
 
 def is_refusal(error: ApiError) -> bool:
     """Whether the request surely had no effect, and sending it again at once would not help."""
-    if "webhook" in error.message:  # whatever status it chose, admission comes before storage
+    # Whatever status another webhook chose, admission comes before storage.
+    if "admission webhook " in error.message or "failed calling webhook " in error.message:
         return True
     return error.status < 500 and error.status not in (401, 408, 429)
 
