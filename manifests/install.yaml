@@ -1670,13 +1670,6 @@ spec:
             matchLabels:
               app.kubernetes.io/name: podplacer
               app.kubernetes.io/component: controller
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: podplacer
-              app.kubernetes.io/component: controller
       containers:
         - name: controller
           image: "podplacer:0.1.0"
@@ -1752,13 +1745,6 @@ spec:
                   - {key: k8s.aliyun.com/vnode, operator: NotIn, values: ["true"]}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: podplacer
-              app.kubernetes.io/component: server
-        - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:

@@ -104,7 +104,11 @@ def test_our_pods_start_on_real_nodes_while_every_other_pod_is_refused(install):
         )
     )
 
-    install.api.delete_all("Pod")
+    # Through none, so that no old pod sways the spread of the new ones.
+    for replicas in 0, 2:
+        for each in install.api.list("Deployment"):
+            install.api.scale(each["metadata"]["name"], replicas)
+        wait_until(lambda count=2 * replicas: len(install.api.list("Pod")) == count)
     wait_for_spread(install.api, {"local": 4})
     pods = install.api.list("Pod")
     assert len({(each["spec"]["serviceAccountName"], each["spec"]["nodeName"]) for each in pods}) == 4
@@ -122,6 +126,7 @@ def test_a_helm_release_places_pods_survives_an_upgrade_and_leaves_cleanly(insta
     assert (doctor.returncode, doctor.stdout) == (0, "No findings.\n")
 
     wait_until(lambda: controller.metric("podplacer_writes_total", outcome="done"))
+    wait_until(lambda: controller.metric("podplacer_pods"))  # a policy's figures come once a second
     exported = server.metrics() + controller.metrics()
     alerted = set(re.findall(r"podplacer_\w+", (chart.CHART / "alerts.yaml").read_text()))
     assert alerted <= set(re.findall(r"(?m)^podplacer_\w+", exported))

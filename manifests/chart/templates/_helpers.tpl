@@ -108,14 +108,13 @@ imagePullSecrets:
 {{/* A component's replicas keep apart where they can. */}}
 {{- define "podplacer.spread" -}}
 topologySpreadConstraints:
-  {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-  - topologyKey: {{ . }}
+  {{- /* By host alone: the scheduler scores no spread at all on a node that lacks any listed key. */}}
+  - topologyKey: kubernetes.io/hostname
     maxSkew: 1
     whenUnsatisfiable: ScheduleAnyway
     labelSelector:
       matchLabels:
         {{- include "podplacer.podLabels" $ | nindent 8 }}
-  {{- end }}
 {{- end }}
 
 {{- define "podplacer.probes" -}}
