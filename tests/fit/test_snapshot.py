@@ -193,6 +193,34 @@ def test_unlike_pods_do_not_each_ask_every_node_of_a_full_pool(monkeypatch):
     assert len(checks) < 10 * 300
 
 
+def test_unlike_pods_do_not_each_ask_every_node_whether_it_could_ever_hold_them(monkeypatch):
+    cluster, checks, real = Snapshot(lambda _: {}), [], node_info.NodeInfo.objection_when_empty
+    monkeypatch.setattr(
+        node_info.NodeInfo, "objection_when_empty", lambda *args: checks.append(1) or real(*args)
+    )
+    for number in range(300):
+        cluster.put_node(convert(objects.node(str(number), holds=1 + number % 3), Node))
+    sizes = Counter(
+        len(cluster.capable(cluster.needs(as_pod(objects.pod(cpu=f"{n}m"), "new"))))
+        for n in range(10, 1010, 10)
+    )
+    assert sizes == {300: 25, 200: 25, 100: 25, 0: 25}
+    assert len(checks) == 3 * 100
+
+
+@pytest.mark.parametrize("kind", [World, WorldWithStorage])
+def test_the_capable_nodes_are_those_that_each_say_so(kind):
+    partly = 0
+    for seed in range(40):
+        world = kind(seed)
+        for needs in (world.snapshot.needs(as_pod(each, "asking")) for each in world.templates):
+            hosts = world.snapshot.layout.members(needs.nodes)
+            expected = {host.name for host in hosts if host.objection_when_empty(needs) is None}
+            assert world.snapshot.capable(needs) == expected, seed
+            partly += 0 < len(expected) < len(hosts)
+    assert partly > 40
+
+
 def test_replicas_have_one_shape_and_other_requests_or_labels_another():
     web = shape(as_pod(objects.pod(), "1"))
     assert {web} == {shape(as_pod(objects.pod(cpu="0.25", priority=5), "2", name="other"))}

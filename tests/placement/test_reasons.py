@@ -108,7 +108,7 @@ def test_deciding_changes_nothing():
         decide_pod(PodContext(cache, record, record.rule, cluster.now), record.waiting) for _ in "12"
     )
     assert first == second
-    assert (first.action.verb, len(first.assessments)) == ("release", 2)
+    assert (first.action.verb, [each.tier.name for each in first.assessments]) == ("release", ["a"])
     assert (cache.records, cache.usage.under(record.rule.key), cache.queue.next_at) == (
         {record.uid: record},
         {},

@@ -30,6 +30,9 @@ class Layout:
         self._scopes: dict[Hashable, SpreadDomains] = {}
         self._values: dict[Hashable, frozenset[tuple[str, ...]]] = {}
         self._capable: dict[Hashable, tuple[Hosts, Objection | None]] = {}
+        self._lots: dict[Hashable, list[tuple[NodeInfo, Hosts]]] = {}
+        self._unions: dict[tuple[Hosts, ...], Hosts] = {}
+        self._overlaps: dict[tuple[Hosts, Hosts], bool] = {}
         self._host_sets: dict[Hosts, Hosts] = {}
 
     def host(self, name: str) -> NodeInfo:
@@ -83,14 +86,24 @@ class Layout:
         keys = tuple(each.term.topology_key for each in needs.spread)
         question = needs.nodes, needs.tolerations, needs.footprint.requests, keys, needs.volumes.reach
         if question not in self._capable:
-            answers = {host.name: host.objection_when_empty(needs) for host in self.members(needs.nodes)}
-            hosts = frozenset(name for name, objection in answers.items() if objection is None)
+            counted: Counter[Objection] = Counter()
+            accepting = []
+            for host, names in self._alike(needs.nodes, keys, needs.volumes.reach):
+                if objection := host.objection_when_empty(needs):
+                    counted[objection] += len(names)
+                else:
+                    accepting.append(names)
             # A node that only lacks the volume says most.
-            counted = Counter(filter(None, answers.values()))
             objection = max(counted, key=lambda each: (each.kind == "volume", counted[each]), default=None)
-            self.size_of_groupings += 50 + (0 if hosts in self._host_sets else len(hosts))
-            self._capable[question] = self._host_sets.setdefault(hosts, hosts), objection
+            self._capable[question] = self._union(tuple(accepting)), objection
+            self.size_of_groupings += 50
         return self._capable[question]
+
+    def overlap(self, first: Hosts, second: Hosts) -> bool:
+        if (first, second) not in self._overlaps:
+            self._overlaps[first, second] = not first.isdisjoint(second)
+            self.size_of_groupings += 10
+        return self._overlaps[first, second]
 
     def spread_domains(self, needs: Needs, spread: Spread) -> SpreadDomains:
         """A node counts only if it has the keys of all the pod's constraints."""
@@ -108,6 +121,30 @@ class Layout:
             self._scopes[nodes, tolerations, key, keys] = scope
             self.size_of_groupings += len(hosts) + 50
         return scope
+
+    def _alike(
+        self, nodes: NodeSet, keys: tuple[str, ...], reach: tuple[NodeSet, ...]
+    ) -> list[tuple[NodeInfo, Hosts]]:
+        """The nodes that answer alike while they are empty, each lot with one that speaks for it."""
+        if (nodes, keys, reach) not in self._lots:
+            lots: dict[Hashable, list[NodeInfo]] = {}
+            for host in self.members(nodes):
+                lots.setdefault(host.traits_when_empty(keys, reach), []).append(host)
+            self._lots[nodes, keys, reach] = [
+                (lot[0], self._shared(frozenset(host.name for host in lot))) for lot in lots.values()
+            ]
+            self.size_of_groupings += 10 * len(lots) + 50
+        return self._lots[nodes, keys, reach]
+
+    def _union(self, lots: tuple[Hosts, ...]) -> Hosts:
+        if lots not in self._unions:
+            self._unions[lots] = self._shared(Hosts().union(*lots))
+            self.size_of_groupings += len(lots)
+        return self._unions[lots]
+
+    def _shared(self, hosts: Hosts) -> Hosts:
+        self.size_of_groupings += 0 if hosts in self._host_sets else len(hosts)
+        return self._host_sets.setdefault(hosts, hosts)
 
 
 def _split(hosts: Iterable[NodeInfo], keys: tuple[str, ...]) -> Tree:

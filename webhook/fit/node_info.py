@@ -1,7 +1,7 @@
 """One node and the pods on it, and the filters that need to know no more."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import msgspec
 
@@ -107,6 +107,12 @@ class NodeInfo:
         unlabelled = next((no_spread_label(key) for key in keys if key not in self.labels), None)
         lacking = self.closed_to(needs.tolerations) or self._lacking(needs.footprint, {}) or unlabelled
         return self.out_of(needs.volumes.reach) if lacking is None else lacking
+
+    def traits_when_empty(self, keys: tuple[str, ...], reach: tuple[NodeSet, ...]) -> Hashable:
+        """All that `objection_when_empty` reads, for pods with these spread keys and volumes."""
+        spec, labelled = self.node.spec, tuple(map(self.labels.__contains__, keys))
+        reached = tuple(map(self.node.is_in, reach))
+        return spec.unschedulable, spec.taints, tuple(self.allocatable.items()), labelled, reached
 
     def objection(self, needs: Needs) -> Objection | None:
         return (

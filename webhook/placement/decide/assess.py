@@ -5,7 +5,15 @@ from dataclasses import replace
 
 from webhook.fit import Objection
 from webhook.model.plan import Tier
-from webhook.placement.decide.assessment import Assessment, AtCap, AwaitsTermination, Closed, Full, MayGrow
+from webhook.placement.decide.assessment import (
+    Assessment,
+    AtCap,
+    AwaitsTermination,
+    Closed,
+    Full,
+    HasRoom,
+    MayGrow,
+)
 from webhook.placement.decide.caps import at_cap
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.growth import growth
@@ -18,10 +26,13 @@ from webhook.placement.state.waiting import NEVER, Gated, Scheduling, Unschedula
 _OVERDUE_AFTER = 60.0  # a pod on a lost node stays terminating for good
 
 
-def assess(context: PodContext) -> tuple[Assessment, ...]:
-    """One for each tier, in the order in which the pod tries them."""
-    spread = spread_of(context)
-    standing = [_ruled_out(context, tier) or _room(context, tier, spread) for tier in context.tiers]
+def assess(context: PodContext, *, until_room: bool = False) -> tuple[Assessment, ...]:
+    """One for each tier, in the order in which the pod tries them; or only up to the first that has room."""
+    spread, standing = spread_of(context), list[Assessment]()
+    for tier in context.tiers:
+        standing.append(_ruled_out(context, tier) or _room(context, tier, spread))
+        if until_room and isinstance(standing[-1], HasRoom):
+            break
     if context.plan.waits_for_terminating and not context.why_unordered:
         standing = [_or_termination(context, each) for each in standing]
     assessments = tuple(_with_waits(context, standing, spread))

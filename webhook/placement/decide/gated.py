@@ -46,7 +46,7 @@ def decide_gated(context: PodContext, state: Gated) -> Decision:
         return Decision(EndAsk("abandoned")) if context.ask else without_a_tier(context)
     if lookup := look_up_first_ordinal(context):
         return lookup
-    assessments = assess(context)
+    assessments = assess(context, until_room=not context.why_unordered)
     decision, waiting = _choose(context, state, assessments), context.record.waiting
     if waiting and state.in_line_since and not (decision.waiting or isinstance(decision.action, GetInLine)):
         decision = replace(decision, waiting=waiting._replace(state=replace(state, in_line_since=None)))

@@ -92,7 +92,7 @@ class Inbound:
         return max(since, group.moved_at, line_moved_at) + PATIENCE
 
     def _meet(self, group: _Group, hosts: Hosts) -> bool:
-        return not self._snapshot.capable(group.needs).isdisjoint(hosts)
+        return self._snapshot.layout.overlap(self._snapshot.capable(group.needs), hosts)
 
     def _shape(self, needs: Needs) -> Hashable:
         """A release may add terms and tolerations that open no further node."""
