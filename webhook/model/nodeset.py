@@ -103,10 +103,17 @@ def without(nodes: NodeSet, others: NodeSet) -> NodeSet:
 
 def one_way_out(term: Term, others: NodeSet) -> tuple[Requirement, ...]:
     """What keeps the term's nodes out of the pools' terms with no further term. It may exclude others too."""
-    failed: dict[Requirement, None] = {}
-    for other in meeting(term, others):
-        if failed.keys().isdisjoint(other.match_expressions):
-            failed[next(_unsettled(other, term), other.match_expressions[0])] = None
+    left, having, known = indexed(others).meeting(term), _terms_with(others), by_subject(term)
+    failed = []
+    while left:
+        required = others[(left & -left).bit_length() - 1].match_expressions
+        for each in required:
+            if not _follows(each, each.key, known):
+                break
+        else:
+            each = required[0]
+        failed.append(each)
+        left &= ~having[each]
     return tuple(map(_negated, failed))
 
 
@@ -146,6 +153,16 @@ def _unsettled(pool: Term, term: Term) -> Iterator[Requirement]:
     """The pool's requirements that a node of the term could fail."""
     known = by_subject(term)
     return (each for each in pool.match_expressions if not _follows(each, each.key, known))
+
+
+@lru_cache(maxsize=32)
+def _terms_with(nodes: NodeSet) -> Mapping[Requirement, int]:
+    """A bit for each term that has the requirement."""
+    found: dict[Requirement, int] = {}
+    for position, term in enumerate(nodes):
+        for each in term.match_expressions:
+            found[each] = found.get(each, 0) | 1 << position
+    return found
 
 
 @lru_cache(maxsize=256)

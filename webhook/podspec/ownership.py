@@ -80,7 +80,7 @@ def without_additions(spec: PodSpec, notes: Notes) -> PodSpec:
     terms = tuple(
         dict.fromkeys(
             Term(own(term.match_expressions), own(term.match_fields))
-            for term in _terms(required)
+            for term in dict.fromkeys(_terms(required))  # a gated pod has copies of each
             if not term.is_empty
         )
     )
