@@ -21,6 +21,7 @@ class Connection:
         self._is_dropped = False
         self.began: float | None = None  # None between requests
         self.held = 0  # bytes of this request that are in memory
+        self._unsent: list[bytes] | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sock, name)
@@ -39,6 +40,21 @@ class Connection:
             raise ConnectionResetError(errno.ECONNRESET, "the request stalled")
         self.held += len(data)
         return data
+
+    def sendall(self, data: bytes) -> None:
+        if self._unsent is None:
+            self._sock.sendall(data)
+        else:
+            self._unsent.append(data)
+
+    def cork(self) -> None:
+        """gunicorn writes an answer's head and its body apart, and each write wakes the API server."""
+        self._unsent = []
+
+    def uncork(self) -> None:
+        unsent, self._unsent = self._unsent, None
+        if unsent:
+            self._sock.sendall(b"".join(unsent))
 
     def end_request(self) -> None:
         self.began, self.held = None, 0

@@ -95,7 +95,11 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self._busy += 1
         try:
             with gevent.Timeout(_REQUEST_SECONDS, False):
-                super().handle_request(listener_name, req, sock, addr)
+                sock.cork()
+                try:
+                    super().handle_request(listener_name, req, sock, addr)
+                finally:
+                    sock.uncork()
                 if _discard(req.body, sock):
                     return
             raise StopIteration  # gunicorn's word for "close the connection"
