@@ -1,5 +1,6 @@
 """Reviews over TLS on loopback, from wrk."""
 
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from benchmarks.harness import Effort, check, interleaved
 from sandbox.tools import tool
 
 CONNECTIONS = 16
+_TURNS = 9  # of a second each, in one round: the machine's speed drifts within longer ones
 _SCRIPT = Path(__file__).with_suffix(".lua")
 
 
@@ -32,14 +34,13 @@ def reviews_a_second(
     endpoints: Mapping[str, Endpoint], review: bytes, effort: Effort
 ) -> dict[str, list[float]]:
     """Every answer under load must equal the endpoint's first."""
-    seconds = effort.size(4)
     runs = {name: partial(_rate, each.url, review, each.ask(review)) for name, each in endpoints.items()}
-    for warm_up in runs.values():
-        warm_up(1)
-    return interleaved({name: partial(run, seconds) for name, run in runs.items()}, effort.repeats)
+    interleaved(runs, 1)  # to warm up
+    rounds = [interleaved(runs, effort.size(_TURNS)) for _ in range(effort.repeats)]
+    return {name: [statistics.fmean(turns[name]) for turns in rounds] for name in runs}
 
 
-def _rate(url: str, review: bytes, expected: bytes, seconds: int) -> float:
+def _rate(url: str, review: bytes, expected: bytes, seconds: int = 1) -> float:
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "review"), Path(folder, "expected")
         files[0].write_bytes(review)
