@@ -1,6 +1,8 @@
 """Room that is held for a replacement: when it ends, and who gets it then."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests import world
 from tests.placement.scenery import node
@@ -9,7 +11,9 @@ from tests.placement.test_decisions import spread
 from tests.placement.test_replacing import run_until_a_removal
 from webhook.model.base import ObjectMeta, OwnerReference
 from webhook.model.pod import Pod
+from webhook.placement.state.queue import Timers
 from webhook.placement.state.records import OwnerStatus
+from webhook.placement.state.waiting import NEVER
 
 OTHER = {"app": "other"}
 
@@ -144,3 +148,27 @@ def test_a_pod_that_binds_elsewhere_than_assumed_wakes_whoever_waits_for_that_ro
     cluster.schedule(cluster.active("web")[0], choice=1)
     cluster.run(1)
     assert spread(cluster, "other") == {"a": 1}
+
+
+@pytest.mark.parametrize("verb", ["delete", "evict"])
+def test_no_timer_keeps_a_reservation_whose_replacement_has_come(verb):
+    cluster = reserved_on_a(verb, "a")
+    timers = cluster.leader.cache.timers
+    cluster.workloads["web"].is_paused = False
+    cluster.run(130)
+    assert spread(cluster)["a"] == 1
+    assert timers.next_at == NEVER
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.booleans())))
+def test_timers_that_are_not_cancelled_run_once_and_in_order(entries):
+    timers = Timers()
+    for number, (at, is_cancelled) in enumerate(entries):
+        handle = timers.add(at, lambda _, number=number: number)
+        if is_cancelled:
+            timers.cancel(handle)
+    for _ in range(1100):  # enough to have the heap swept
+        timers.cancel(timers.add(99, print))
+    expected = sorted((at, number) for number, (at, is_cancelled) in enumerate(entries) if not is_cancelled)
+    assert [call(9) for call in timers.take(9)] == [number for _, number in expected]
+    assert timers.next_at == NEVER

@@ -91,16 +91,29 @@ class Timers:
     """Calls that are due at a time, and are given the time at which they run."""
 
     def __init__(self) -> None:
-        self._heap: list[tuple[float, int, Callable[[float], object]]] = []
-        self._order = itertools.count()
+        self._heap: list[tuple[float, int]] = []  # entries that `_calls` lacks are skipped
+        self._calls: dict[int, Callable[[float], object]] = {}
+        self._numbers = itertools.count()
 
     @property
     def next_at(self) -> float:
+        while self._heap and self._heap[0][1] not in self._calls:
+            heapq.heappop(self._heap)
         return self._heap[0][0] if self._heap else NEVER
 
-    def add(self, at: float, call: Callable[[float], object]) -> None:
-        heapq.heappush(self._heap, (at, next(self._order), call))
+    def add(self, at: float, call: Callable[[float], object]) -> int:
+        """Returns the number by which to cancel it."""
+        number = next(self._numbers)
+        self._calls[number] = call
+        heapq.heappush(self._heap, (at, number))
+        return number
+
+    def cancel(self, number: int) -> None:
+        """Also for one that has run."""
+        self._calls.pop(number, None)
+        if len(self._heap) > 2 * len(self._calls) + _SPARE_HEAP_ENTRIES:
+            self._heap = sorted(each for each in self._heap if each[1] in self._calls)
 
     def take(self, now: float) -> Iterator[Callable[[float], object]]:
         while self.next_at <= now:
-            yield heapq.heappop(self._heap)[2]
+            yield self._calls.pop(heapq.heappop(self._heap)[1])

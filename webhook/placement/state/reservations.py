@@ -33,6 +33,7 @@ class Reservations:
         self._active: dict[str, Reservation] = {}  # by uid
         # By owner, then uid: those that no pod has claimed yet, active or ended.
         self._expected: dict[str, dict[str, Reservation]] = {}
+        self._expected_timers: dict[str, int] = {}  # by uid
         self._claimed: dict[str, Reservation] = {}  # by the uid of the replacement
 
     def __len__(self) -> int:
@@ -52,7 +53,10 @@ class Reservations:
         lasting = tuple(each for each in spec.volumes if not each.ephemeral)
         self._capacity.assume(Pod(metadata, replace(spec, node_name="", volumes=lasting)))
         self._timers.add(reservation.expires, partial(self.end, reservation))
-        self._timers.add(reservation.expires + _EXPECTED_FOR, partial(self.cancel, reservation))
+        self._stop_timer(reservation.uid)
+        self._expected_timers[reservation.uid] = self._timers.add(
+            reservation.expires + _EXPECTED_FOR, partial(self.cancel, reservation)
+        )
 
     def end(self, reservation: Reservation, now: float) -> None:
         """The one way to give up the room and the place. It wakes whoever waits, and is safe to repeat."""
@@ -115,7 +119,13 @@ class Reservations:
         del expected[reservation.uid]
         if not expected:
             del self._expected[reservation.owner]
+        self._stop_timer(reservation.uid)
         return True
+
+    def _stop_timer(self, uid: str) -> None:
+        """Or it would keep the removed pod in memory for an hour."""
+        if uid in self._expected_timers:
+            self._timers.cancel(self._expected_timers.pop(uid))
 
 
 def _ordinal(reservation: Reservation) -> int | None:
