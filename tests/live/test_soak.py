@@ -66,6 +66,8 @@ def test_no_fault_overruns_a_cap_or_strands_a_pod(cluster):
             faults.add_a_standby()
             list(faults.inflict([*faults.fatal, *faults.survivable], SECONDS - lifetime))
         faults.leader()
+        # An owner whose watch missed a short-lived pod waits five minutes for it, and a restart ends that.
+        cluster.plane.processes["kube-controller-manager"].start()
         for name in CAPS:
             cluster.api.scale(name, MOST_REPLICAS, KINDS[name])
         try:
