@@ -31,6 +31,7 @@ class AuditLog:
         policy, self._log = Path(self._folder.name, "policy.json"), Path(self._folder.name, "audit.log")
         policy.write_text(json.dumps(_POLICY))
         self.flags = [f"--audit-policy-file={policy}", f"--audit-log-path={self._log}"]
+        self._log.touch()
         self._taken = 0
         return self
 

@@ -116,7 +116,8 @@ def _processor_time(capped: list[_Outcome], baseline: list[_Outcome]) -> Iterato
 def _cluster(qps: int, bursts: dict[str, _Burst], pods: int) -> Iterator[tuple[Podplacer, AuditLog]]:
     with (
         AuditLog() as audit,
-        ControlPlane(qps=qps, api_server_flags=audit.flags) as plane,
+        # The audit log costs only the controller's side, so the fast bursts go without.
+        ControlPlane(qps=qps, api_server_flags=audit.flags if qps == 50 else ()) as plane,
         Podplacer(plane) as podplacer,
     ):
         plane.api.create(objects.virtual_node())
