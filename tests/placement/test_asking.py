@@ -293,6 +293,24 @@ def test_only_as_many_pods_ask_to_return_as_the_cap_has_places():
     assert (spread(cluster), cluster.autoscaler.launched["a"]) == ({"a": 2, "b": 4}, 1)
 
 
+def test_a_large_workload_asks_to_return_a_few_at_a_time_and_all_return(monkeypatch):
+    monkeypatch.setattr("webhook.placement.decide.returning._MOST_NEW_ASKS", 2)
+    monkeypatch.setattr("webhook.placement.decide.returning._MOST_ASKING", 5)
+    monkeypatch.setattr(simulator, "SETTINGS", Settings(placeholder_limit=5))
+    cluster = growing("a", "b", stock={"b": 9}, returnAfter="5m")
+    cluster.scale(8)
+    cluster.run(200)
+    assert spread(cluster) == {"b": 8}
+    cluster.autoscaler.start(boot_seconds=30, a=9)
+    asking = []
+    for _ in range(600):
+        cluster.run(0.25)
+        asking.append(len(cluster.leader.cache.asks))
+    assert list(dict.fromkeys(asking)) == [0, 2, 4, 5]
+    cluster.run(600)
+    assert (spread(cluster), cluster.placeholders()) == ({"a": 8}, [])
+
+
 def burst_with_room_at_home(**spec):
     cluster = Cluster(node("virtual-1", 9), world.policy("a", "burst", returnAfter="15s"))
     cluster.scale(2, **spec)

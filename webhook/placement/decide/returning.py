@@ -1,7 +1,7 @@
 """Moving pods back to an earlier tier, one of an owner at a time, where a plan has `returnAfter`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -33,7 +33,9 @@ from webhook.placement.state.records import OwnerState, Record
 from webhook.placement.state.waiting import CAPACITY_FREED, node_filled, scheduled_at
 
 # To go through all of an owner's pods is done at most this often. The room is watched without a pause.
-_SURVEY_EVERY = 0.5
+_SURVEY_EVERY, _SURVEY_EVERY_PER_POD = 0.5, 0.0002
+_MOST_NEW_ASKS = 100  # in one decision, which all other pods wait for
+_MOST_ASKING = 1000  # of one owner; more would only wait for a placeholder
 # For a pod that the fit model does not cover.
 _UNCOVERED_TRIES = 3
 _FAILED_RETURNS = Backoff(10.0, 3600.0)
@@ -43,9 +45,9 @@ def decide_return(state: State, owner: str, now: float) -> Decision:
     if state.settings.mode == "audit":
         return Decision()
     history = state.owner_state(owner)
-    if now < history.surveyed_at + _SURVEY_EVERY:
+    if now < history.next_survey_at:
         decision = _watch_room(state, state.record(history.next_pod), history, now)
-        return replace(decision, requeue_at=history.surveyed_at + _SURVEY_EVERY)
+        return replace(decision, requeue_at=history.next_survey_at)
     pods = [PodContext(state, each, each.rule, now) for each in state.pods_of(owner) if each.rule]
     if held := pods and (look_up_first_ordinal(pods[0]) or _wait_for_ranks(pods[0])):
         return held
@@ -54,7 +56,10 @@ def decide_return(state: State, owner: str, now: float) -> Decision:
         history = _after_a_return(history, total_depth(pods) < history.depth_before, now)
     movable = [each for each in pods if may_return(each)]
     context = next_to_go(movable)
-    history = history._replace(surveyed_at=now, next_pod=context.record.uid if context else "")
+    history = history._replace(
+        next_survey_at=now + max(_SURVEY_EVERY, _SURVEY_EVERY_PER_POD * len(pods)),
+        next_pod=context.record.uid if context else "",
+    )
     decision = _watch_room(state, context.record if context else None, history, now)
     return _move(context, decision, movable, total_depth(pods)) if is_steady and context else decision
 
@@ -120,18 +125,20 @@ def _due(context: PodContext, tier: Tier, history: OwnerState) -> float:
 def _ask(
     context: PodContext, watch: Decision, tier: Tier, movable: Sequence[PodContext], history: OwnerState
 ) -> Decision:
-    """All the pods that are due ask together, so that the autoscaler can size its nodes for them."""
+    """The pods that are due ask together, so that the autoscaler can size its nodes for them."""
     now = context.now
     if now < history.asks_again_at:
         return replace(watch, requeue_at=min(watch.requeue_at, history.asks_again_at))
-    due = [
+    due = (
         each
         for each in sorted(movable, key=readiness_to_go, reverse=True)
         if is_earlier(tier, each) and not each.ask and _due(each, tier, history) <= now
-    ]
+    )
     wishes = ((each, _growth_of(each, tier)) for each in _beyond_minimums(due, movable))
     wanted = (placeholder_ask(each, choice) for each, choice in wishes if choice)
-    asks = tuple(islice(wanted, _places_to_ask_for(context, tier, movable)))
+    asks = tuple(islice(wanted, min(_places_to_ask_for(context, tier, movable), _MOST_NEW_ASKS)))
+    if len(asks) == _MOST_NEW_ASKS:
+        watch = replace(watch, requeue_at=min(watch.requeue_at, history.next_survey_at))
     return replace(watch, action=StartAsks(asks)) if asks else watch
 
 
@@ -141,10 +148,11 @@ def _places_to_ask_for(context: PodContext, tier: Tier, movable: Sequence[PodCon
     asking = sum(1 for each in movable if each.ask and each.ask.tier.id == tier.id)
     if share and tier.minimum and own and tier.index > own.index:
         places = min(places, tier.minimum.of(share.pods) - share.others_in(tier) - asking)
-    return max(0, places - (asking if tier.max_percent is not None else 0))
+    places -= asking if tier.max_percent is not None else 0
+    return max(0, min(places, max(_MOST_ASKING, context.state.settings.placeholder_limit) - asking))
 
 
-def _beyond_minimums(due: Sequence[PodContext], movable: Sequence[PodContext]) -> Iterator[PodContext]:
+def _beyond_minimums(due: Iterable[PodContext], movable: Sequence[PodContext]) -> Iterator[PodContext]:
     """As many as can leave their tiers together."""
     leaving = Counter(each.record.tier for each in movable if each.ask)
     for each in due:

@@ -163,8 +163,8 @@ class OwnerState(NamedTuple):
     room_since: Mapping[TierId, float] = {}  # since when each earlier tier has had room for one
     depth_before: int | None = None  # how far away its pods were before the last eviction
     asks_again_at: float = 0.0  # for nodes to return to
-    surveyed_at: float = 0.0  # when we last went through its pods
-    next_pod: str = ""  # the uid of the one that was then first to return
+    next_survey_at: float = 0.0  # when we may go through its pods again
+    next_pod: str = ""  # the uid of the one that was first to return the last time
     first_ordinal: int | None = None  # a StatefulSet's, once we have asked; negative if we got no answer
 
 
