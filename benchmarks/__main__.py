@@ -18,6 +18,7 @@ BENCHMARKS = (
     "stalls",
     "review",
     "worst_cases",
+    "large_owner",
     "bursts",
     "mixed_sizes",
     "asks",
