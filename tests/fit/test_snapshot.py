@@ -4,16 +4,19 @@ import json
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from sandbox import objects
 from tests.fit.cases import NAMESPACES, Dice
 from tests.fit.storage import stored
 from tests.fit.volume_cases import Claims
 from webhook.fit import Snapshot, node_info, shape, snapshot, topology
+from webhook.fit.claims import VolumeNeeds
 from webhook.model.affinity import REQUIRED
 from webhook.model.decode import convert
 from webhook.model.node import Node
 from webhook.model.pod import Pod
+from webhook.model.selectors import term_of
 from webhook.model.storage import Storage
 
 HOST, ZONE = "kubernetes.io/hostname", "zone"
@@ -206,6 +209,17 @@ def test_unlike_pods_do_not_each_ask_every_node_whether_it_could_ever_hold_them(
     )
     assert sizes == {300: 25, 200: 25, 100: 25, 0: 25}
     assert len(checks) == 3 * 100
+
+
+def test_a_pod_with_a_volume_on_one_node_adds_little_to_the_caches():
+    cluster = Snapshot(lambda _: {})
+    for number in range(300):
+        cluster.put_node(convert(objects.node(str(number)), Node))
+    plain = cluster.needs(as_pod(objects.pod(), "new"))
+    for name in map(str, range(50)):
+        needs = replace(plain, volumes=VolumeNeeds(reach=((term_of({HOST: name}),),)))
+        assert cluster.capable(needs) == {name}
+    assert cluster.layout.size_of_groupings < 50 * 100
 
 
 @pytest.mark.parametrize("kind", [World, WorldWithStorage])

@@ -15,6 +15,7 @@ Tree = list[NodeInfo] | dict[str | None, "Tree"]
 Hosts = frozenset[str]  # by name
 
 _NODES_PER_DOMAIN = 4
+_FEW_HOSTS = 64
 
 
 class Layout:
@@ -88,7 +89,7 @@ class Layout:
         if question not in self._capable:
             counted: Counter[Objection] = Counter()
             accepting = []
-            for host, names in self._alike(needs.nodes, keys, needs.volumes.reach):
+            for host, names in self._alike(needs, keys):
                 if objection := host.objection_when_empty(needs):
                     counted[objection] += len(names)
                 else:
@@ -100,6 +101,8 @@ class Layout:
         return self._capable[question]
 
     def overlap(self, first: Hosts, second: Hosts) -> bool:
+        if min(len(first), len(second)) <= _FEW_HOSTS:
+            return not first.isdisjoint(second)
         if (first, second) not in self._overlaps:
             self._overlaps[first, second] = not first.isdisjoint(second)
             self.size_of_groupings += 10
@@ -122,19 +125,20 @@ class Layout:
             self.size_of_groupings += len(hosts) + 50
         return scope
 
-    def _alike(
-        self, nodes: NodeSet, keys: tuple[str, ...], reach: tuple[NodeSet, ...]
-    ) -> list[tuple[NodeInfo, Hosts]]:
+    def _alike(self, needs: Needs, keys: tuple[str, ...]) -> list[tuple[NodeInfo, Hosts]]:
         """The nodes that answer alike while they are empty, each lot with one that speaks for it."""
-        if (nodes, keys, reach) not in self._lots:
+        nodes = needs.nodes
+        if needs.volumes.reach:  # each pod may have a volume of its own, so lots would not be used again
+            return [(host, frozenset((host.name,))) for host in self.members(nodes)]
+        if (nodes, keys) not in self._lots:
             lots: dict[Hashable, list[NodeInfo]] = {}
             for host in self.members(nodes):
-                lots.setdefault(host.traits_when_empty(keys, reach), []).append(host)
-            self._lots[nodes, keys, reach] = [
+                lots.setdefault(host.traits_when_empty(keys), []).append(host)
+            self._lots[nodes, keys] = [
                 (lot[0], self._shared(frozenset(host.name for host in lot))) for lot in lots.values()
             ]
             self.size_of_groupings += 10 * len(lots) + 50
-        return self._lots[nodes, keys, reach]
+        return self._lots[nodes, keys]
 
     def _union(self, lots: tuple[Hosts, ...]) -> Hosts:
         if lots not in self._unions:

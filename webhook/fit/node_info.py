@@ -108,11 +108,10 @@ class NodeInfo:
         lacking = self.closed_to(needs.tolerations) or self._lacking(needs.footprint, {}) or unlabelled
         return self.out_of(needs.volumes.reach) if lacking is None else lacking
 
-    def traits_when_empty(self, keys: tuple[str, ...], reach: tuple[NodeSet, ...]) -> Hashable:
-        """All that `objection_when_empty` reads, for pods with these spread keys and volumes."""
-        spec, labelled = self.node.spec, tuple(map(self.labels.__contains__, keys))
-        reached = tuple(map(self.node.is_in, reach))
-        return spec.unschedulable, spec.taints, tuple(self.allocatable.items()), labelled, reached
+    def traits_when_empty(self, keys: tuple[str, ...]) -> Hashable:
+        """All that `objection_when_empty` reads, for a pod with these spread keys and no bound volume."""
+        spec, labelled = self.node.spec, tuple(key in self.labels for key in keys)
+        return spec.unschedulable, spec.taints, tuple(self.allocatable.items()), labelled
 
     def objection(self, needs: Needs) -> Objection | None:
         return (
