@@ -14,7 +14,8 @@ from benchmarks.harness import Effort, check, interleaved
 from sandbox.tools import tool
 
 CONNECTIONS = 16
-_TURNS = 9  # of a second each, in one round: the machine's speed drifts within longer ones
+# In one round. The machine's speed drifts within longer turns, and shorter ones flatter the faster server.
+_TURNS, _SECONDS = 5, 2
 _SCRIPT = Path(__file__).with_suffix(".lua")
 
 
@@ -40,13 +41,13 @@ def reviews_a_second(
     return {name: [statistics.fmean(turns[name]) for turns in rounds] for name in runs}
 
 
-def _rate(url: str, review: bytes, expected: bytes, seconds: int = 1) -> float:
+def _rate(url: str, review: bytes, expected: bytes) -> float:
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "review"), Path(folder, "expected")
         files[0].write_bytes(review)
         files[1].write_bytes(expected)
-        flags = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", f"-s{_SCRIPT}"]
-        output = subprocess.check_output([tool("wrk"), *flags, url, "--", *files], timeout=seconds + 60)
+        flags = ["-t1", f"-c{CONNECTIONS}", f"-d{_SECONDS}s", "--timeout=10s", f"-s{_SCRIPT}"]
+        output = subprocess.check_output([tool("wrk"), *flags, url, "--", *files], timeout=_SECONDS + 60)
     requests, microseconds, failed = map(int, output.splitlines()[-1].split())
     check(requests and not failed, f"{failed} of {requests} answers from {url} were wrong or missing")
     return requests / microseconds * 1e6
