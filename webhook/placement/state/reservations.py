@@ -33,7 +33,7 @@ class Reservations:
         self._active: dict[str, Reservation] = {}  # by uid
         # By owner, then uid: those that no pod has claimed yet, active or ended.
         self._expected: dict[str, dict[str, Reservation]] = {}
-        self._expected_timers: dict[str, int] = {}  # by uid
+        self._expected_timers: dict[tuple[str, str], int] = {}  # by owner and uid
         self._claimed: dict[str, Reservation] = {}  # by the uid of the replacement
 
     def __len__(self) -> int:
@@ -53,8 +53,8 @@ class Reservations:
         lasting = tuple(each for each in spec.volumes if not each.ephemeral)
         self._capacity.assume(Pod(metadata, replace(spec, node_name="", volumes=lasting)))
         self._timers.add(reservation.expires, partial(self.end, reservation))
-        self._stop_timer(reservation.uid)
-        self._expected_timers[reservation.uid] = self._timers.add(
+        self._stop_timer(reservation)
+        self._expected_timers[reservation.owner, reservation.uid] = self._timers.add(
             reservation.expires + _EXPECTED_FOR, partial(self.cancel, reservation)
         )
 
@@ -119,13 +119,13 @@ class Reservations:
         del expected[reservation.uid]
         if not expected:
             del self._expected[reservation.owner]
-        self._stop_timer(reservation.uid)
+        self._stop_timer(reservation)
         return True
 
-    def _stop_timer(self, uid: str) -> None:
+    def _stop_timer(self, reservation: Reservation) -> None:
         """Or it would keep the removed pod in memory for an hour."""
-        if uid in self._expected_timers:
-            self._timers.cancel(self._expected_timers.pop(uid))
+        if (key := (reservation.owner, reservation.uid)) in self._expected_timers:
+            self._timers.cancel(self._expected_timers.pop(key))
 
 
 def _ordinal(reservation: Reservation) -> int | None:
