@@ -1,5 +1,7 @@
 """Pools that grow, on a virtual clock. Here `a` stands for spot, and `b` for on-demand."""
 
+from collections import Counter
+
 import pytest
 
 from tests import world
@@ -15,6 +17,7 @@ from webhook.model.nodeset import Wanted
 from webhook.model.pod import Pod
 from webhook.model.pools import Pools
 from webhook.model.settings import Settings
+from webhook.placement.decide import returning
 from webhook.placement.state.records import AutoscalerEvent
 from webhook.podspec.placeholder import placeholder_for
 
@@ -294,8 +297,8 @@ def test_only_as_many_pods_ask_to_return_as_the_cap_has_places():
 
 
 def test_a_large_workload_asks_to_return_a_few_at_a_time_and_all_return(monkeypatch):
-    monkeypatch.setattr("webhook.placement.decide.returning._MOST_NEW_ASKS", 2)
-    monkeypatch.setattr("webhook.placement.decide.returning._MOST_ASKING", 5)
+    monkeypatch.setattr(returning, "_MOST_NEW_ASKS", 2)
+    monkeypatch.setattr(returning, "_MOST_ASKING", 5)
     monkeypatch.setattr(simulator, "SETTINGS", Settings(placeholder_limit=5))
     cluster = growing("a", "b", stock={"b": 9}, returnAfter="5m")
     cluster.scale(8)
@@ -309,6 +312,31 @@ def test_a_large_workload_asks_to_return_a_few_at_a_time_and_all_return(monkeypa
     assert list(dict.fromkeys(asking)) == [0, 2, 4, 5]
     cluster.run(600)
     assert (spread(cluster), cluster.placeholders()) == ({"a": 8}, [])
+
+
+def test_all_that_a_minimum_needs_ask_to_return_beside_a_percentage(monkeypatch):
+    monkeypatch.setattr(returning, "_MOST_NEW_ASKS", 2)
+    cluster = growing("a", "b", stock={"b": 9})
+    cluster.scale(12)
+    cluster.run(1000)
+    cluster.autoscaler.start(boot_seconds=200, a=9)
+    cluster.put_policy(world.policy("b", {"pool": "a", "min": 8, "max": "90%"}, returnAfter="1s"))
+    cluster.run(20)
+    assert len(cluster.placeholders()) == 8
+
+
+def test_after_a_refusal_the_other_pods_that_are_away_are_not_each_assessed(monkeypatch):
+    monkeypatch.setattr(returning, "_MOST_NEW_ASKS", 2)
+    cluster = growing("a", "b", stock={"b": 20})
+    cluster.scale(30)
+    cluster.run(1000)
+    cluster.autoscaler.start(boot_seconds=200, a=1)
+    assessed, real = Counter(), returning.assess
+    monkeypatch.setattr(returning, "assess", lambda each: assessed.update([each.now]) or real(each))
+    cluster.put_policy(world.policy("a", "b", returnAfter="1s"))
+    cluster.run(20)
+    assert len(cluster.placeholders()) == 2
+    assert max(assessed.values()) < 10
 
 
 def burst_with_room_at_home(**spec):

@@ -23,7 +23,7 @@ def next_to_go(movable: Sequence[PodContext]) -> PodContext | None:
     in_order = sorted(movable, key=readiness_to_go, reverse=True)
     sorts: dict[Hashable, PodContext] = {}
     for context in in_order:
-        sorts.setdefault(_sort_of(context), context)
+        sorts.setdefault(sort_of(context), context)
         if not (context.pod.spec.volumes or context.spreads_over_tiers or context.share):
             break
     choices = (
@@ -33,7 +33,7 @@ def next_to_go(movable: Sequence[PodContext]) -> PodContext | None:
     return next(movers, next(iter(in_order), None))
 
 
-def _sort_of(context: PodContext) -> Hashable:
+def sort_of(context: PodContext) -> Hashable:
     node = context.state.view.nodes.get(context.pod.spec.node_name)
     keys = (each.topology_key for each in context.pod.spec.topology_spread_constraints if each.is_hard)
     domains = tuple(node.metadata.labels.get(key) for key in keys if key != names.HOSTNAME) if node else ()

@@ -50,11 +50,12 @@ def pools_left_out(context: PodContext, tiers: Iterable[Tier]) -> str:
     )
 
 
-def free_places(context: PodContext, tier: Tier) -> int:
-    """How many more such pods the tier admits."""
+def free_places(context: PodContext, tier: Tier, returning: int = 0) -> int:
+    """How many more such pods the tier admits. Those `returning` hold their places, but count in no share."""
     places = list(map(context.budget.free_places, _limits(context, tier)))
     if tier.max_percent is not None and context.share:
-        places.append(max(0, tier.max_percent * context.share.pods // 100 - context.share.others_in(tier)))
+        most = tier.max_percent * context.share.pods // 100
+        places.append(max(0, most - context.share.others_in(tier) - returning))
     return min(places, default=sys.maxsize)
 
 

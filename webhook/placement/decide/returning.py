@@ -1,7 +1,7 @@
 """Moving pods back to an earlier tier, one of an owner at a time, where a plan has `returnAfter`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -18,6 +18,7 @@ from webhook.placement.decide.away import (
     may_return,
     next_to_go,
     readiness_to_go,
+    sort_of,
     total_depth,
 )
 from webhook.placement.decide.caps import free_places
@@ -29,13 +30,13 @@ from webhook.placement.decide.reasons import reason_for
 from webhook.placement.decide.select import select
 from webhook.placement.state.needs_reconcile import is_away
 from webhook.placement.state.reader import State
-from webhook.placement.state.records import OwnerState, Record
+from webhook.placement.state.records import Ask, OwnerState, Record
 from webhook.placement.state.waiting import CAPACITY_FREED, node_filled, scheduled_at
 
 # To go through all of an owner's pods is done at most this often. The room is watched without a pause.
 _SURVEY_EVERY, _SURVEY_EVERY_PER_POD = 0.5, 0.0002
 _MOST_NEW_ASKS = 100  # in one decision, which all other pods wait for
-_MOST_ASKING = 1000  # of one owner; more would only wait for a placeholder
+_MOST_ASKING = 1000  # of one owner, for one tier; more would only wait for a placeholder
 # For a pod that the fit model does not cover.
 _UNCOVERED_TRIES = 3
 _FAILED_RETURNS = Backoff(10.0, 3600.0)
@@ -134,8 +135,7 @@ def _ask(
         for each in sorted(movable, key=readiness_to_go, reverse=True)
         if is_earlier(tier, each) and not each.ask and _due(each, tier, history) <= now
     )
-    wishes = ((each, _growth_of(each, tier)) for each in _beyond_minimums(due, movable))
-    wanted = (placeholder_ask(each, choice) for each, choice in wishes if choice)
+    wanted = _asks_of(_beyond_minimums(due, movable), tier)
     asks = tuple(islice(wanted, min(_places_to_ask_for(context, tier, movable), _MOST_NEW_ASKS)))
     if len(asks) == _MOST_NEW_ASKS:
         watch = replace(watch, requeue_at=min(watch.requeue_at, history.next_survey_at))
@@ -143,12 +143,10 @@ def _ask(
 
 
 def _places_to_ask_for(context: PodContext, tier: Tier, movable: Sequence[PodContext]) -> int:
-    """An ask to return holds its place under a cap, but counts in no share."""
-    share, own, places = context.share, context.record.tier, free_places(context, tier)
     asking = sum(1 for each in movable if each.ask and each.ask.tier.id == tier.id)
+    share, own, places = context.share, context.record.tier, free_places(context, tier, asking)
     if share and tier.minimum and own and tier.index > own.index:
         places = min(places, tier.minimum.of(share.pods) - share.others_in(tier) - asking)
-    places -= asking if tier.max_percent is not None else 0
     return max(0, min(places, max(_MOST_ASKING, context.state.settings.placeholder_limit) - asking))
 
 
@@ -164,10 +162,17 @@ def _beyond_minimums(due: Iterable[PodContext], movable: Sequence[PodContext]) -
             yield each
 
 
-def _growth_of(context: PodContext, tier: Tier) -> MayGrow | None:
-    """Each pod has its own volumes and its own domain."""
-    choices = (each for each in assess(context) if isinstance(each, MayGrow))
-    return next((each for each in choices if each.tier.id == tier.id), None)
+def _asks_of(pods: Iterable[PodContext], tier: Tier) -> Iterator[Ask]:
+    """Each pod has its own volumes and its own domain. Where one cannot ask, none of its sort can."""
+    in_vain: set[Hashable] = set()
+    for context in pods:
+        if (sort := sort_of(context)) in in_vain:
+            continue
+        choices = (each for each in assess(context) if isinstance(each, MayGrow) and each.tier.id == tier.id)
+        if choice := next(choices, None):
+            yield placeholder_ask(context, choice)
+        else:
+            in_vain.add(sort)
 
 
 def _why_evicted(context: PodContext, tier: Tier) -> str:
