@@ -119,12 +119,12 @@ class ClusterView:
     def wait_synced(self, timeout: float = 0) -> bool:
         """Whether every first list has been handed to `dispatch`, within `timeout` seconds."""
         deadline = time.monotonic() + timeout
-        if not all(watch.synced.wait(max(0, deadline - time.monotonic())) for watch in self._watches):
+        if not all(watch.wait_synced(max(0, deadline - time.monotonic())) for watch in self._watches):
             return False
         if not all(watch.synced.is_set() or watch.is_forbidden for watch in self._optional):
             return False
         if self._fetcher and not self._lease.failing:  # it only feeds a warning, so it cannot hold us up
-            self._lease.synced.wait(min(timeout, _LEASE_PATIENCE))
+            self._lease.wait_synced(min(timeout, _LEASE_PATIENCE))
         return True
 
     @property

@@ -124,6 +124,10 @@ class Watch(Generic[T]):
             with contextlib.suppress(OSError, RuntimeError, ValueError):  # it has just ended by itself
                 stream.shutdown()
 
+    def wait_synced(self, timeout: float) -> bool:
+        """gevent can leave a caller waiting for good on an Event that was just set, whatever the timeout."""
+        return self.synced.is_set() or self.synced.wait(timeout)
+
     def list_once(self) -> None:
         """Fills the sink on this thread."""
         was_absent, uids = self._absent, self._list_served_version()
