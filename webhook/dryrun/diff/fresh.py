@@ -52,7 +52,7 @@ def _sharing(pod: Pod, other: Pod) -> Pod:
 
 def _without_rules(spec: PodSpec, rules: Rules) -> PodSpec:
     """The notes do not say which pod affinity and spread are ours."""
-    spread = tuple(each for each in spec.topology_spread_constraints if not _is_among(each, rules.spread))
+    spread = tuple(each for each in spec.topology_spread_constraints if _unmerged(each) not in rules.spread)
     affinity = spec.affinity and Affinity(
         spec.affinity.node_affinity,
         _own(spec.affinity.pod_affinity, rules.near),
@@ -64,16 +64,32 @@ def _without_rules(spec: PodSpec, rules: Rules) -> PodSpec:
 def _own(affinity: PodAffinity | None, ours: PodAffinity | None) -> PodAffinity | None:
     if affinity is None or ours is None:
         return affinity
+    stored = [_unmerged(term) for _, term in _weighted(affinity)]
+    # Before Kubernetes 1.31 the API server drops a term's keys.
+    added = [
+        (weight, term if term in stored else replace(term, match_label_keys=(), mismatch_label_keys=()))
+        for weight, term in _weighted(ours)
+    ]
     return PodAffinity(
-        tuple(each for each in affinity.required if not _is_among(each, ours.required)),
-        tuple(each for each in affinity.preferred if each not in ours.preferred),
+        tuple(each for each in affinity.required if (None, _unmerged(each)) not in added),
+        tuple(
+            each
+            for each in affinity.preferred
+            if (each.weight, _unmerged(each.pod_affinity_term)) not in added
+        ),
     )
 
 
-def _is_among(stored: Selecting, written: Sequence[Selecting]) -> bool:
+def _weighted(affinity: PodAffinity) -> list[tuple[int | None, PodAffinityTerm]]:
+    """A required term has no weight."""
+    preferred = ((each.weight, each.pod_affinity_term) for each in affinity.preferred)
+    return [*((None, term) for term in affinity.required), *preferred]
+
+
+def _unmerged(stored: Selecting) -> Selecting:
     """The API server merges `matchLabelKeys` and `mismatchLabelKeys` into the selector that it stores."""
     merged = {*stored.match_label_keys, *getattr(stored, "mismatch_label_keys", ())}
     if selector := stored.label_selector:
         own = tuple(each for each in selector.match_expressions if each.key not in merged)
-        return replace(stored, label_selector=replace(selector, match_expressions=own)) in written
-    return stored in written
+        return replace(stored, label_selector=replace(selector, match_expressions=own))
+    return stored
