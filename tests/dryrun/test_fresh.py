@@ -1,5 +1,6 @@
 import pytest
 
+from tests.world import PREFERRED, REQUIRED
 from webhook.dryrun.diff.fresh import fresh
 from webhook.model import names
 from webhook.model.affinity import PodAffinity
@@ -19,12 +20,12 @@ OTHER = {"topologyKey": "rack", "labelSelector": WEB}
 
 
 def required(*terms):
-    return {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+    return {REQUIRED: terms}
 
 
 def preferred(*terms):
     weighted = [{"weight": 10, "podAffinityTerm": each} for each in terms]
-    return {"preferredDuringSchedulingIgnoredDuringExecution": weighted}
+    return {PREFERRED: weighted}
 
 
 @pytest.mark.parametrize("affinity", [required, preferred])
