@@ -64,7 +64,7 @@ class JudgedCluster(Cluster):
         super().send_deletion(sender, placeholder, delete)
 
     def _era_of(self, sender):
-        return self.era if sender.has_heard(self.era) else None
+        return self.era if sender.heard >= self.era else None
 
     def apply(self, write):
         if isinstance(write, Patch):

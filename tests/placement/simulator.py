@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+import jsonpatch
 from msgspec.structs import replace
 
 from tests import world
@@ -14,7 +15,8 @@ from tests.placement.autoscaler import Autoscaler
 from tests.placement.disks import Disks
 from tests.placement.scheduler import Scheduler
 from webhook.admission.additions import admit
-from webhook.model.base import ObjectMeta
+from webhook.cluster.trim import trimmed
+from webhook.model.base import ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
 from webhook.model.decode import convert
 from webhook.model.node import Node, NodeIndex
@@ -26,6 +28,7 @@ from webhook.placement.decide.decision import Removal
 from webhook.placement.reconciler import Reconciler
 from webhook.placement.state.records import OwnerStatus
 from webhook.placement.takeover import stamped
+from webhook.podspec.patch import patch_between, plain
 from webhook.podspec.placeholder import is_placeholder
 from webhook.rules.errors import DeniedError
 from webhook.rules.kinds import KINDS, key_of, store
@@ -65,6 +68,8 @@ class Workload:
     replicas: int = 0
     claims: str = ""  # each pod gets its own: "zonal", "local", or one that is "missing"
     first_ordinal: int = 0
+    api_version: str = ""  # where it is not the built-in kind's
+    parent: str = ""  # the name of what made the workload
     is_paused: bool = False  # its controller is slow to act
 
 
@@ -90,10 +95,11 @@ class Cluster:
         """The old leader's writes stay in flight, as when it is frozen."""
         self.leader, epoch = None, next(self._epochs)
         for pod in list(self.pods.values()):
+            seen = trimmed(pod)
             if not pod.spec.node_name and (
-                new := stamped(pod, self.view, SETTINGS, epoch, f"leader-{epoch}")
+                new := stamped(seen, self.view, SETTINGS, epoch, f"leader-{epoch}")
             ):
-                self.save(new)
+                self.save(patched(pod, seen, new))
         self.leader = Controller(self)
 
     def put_node(self, manifest):
@@ -175,10 +181,14 @@ class Cluster:
             taken = set(map(_ordinal, self.active(workload.name)))
             free = (each for each in itertools.count(workload.first_ordinal) if each not in taken)
             identity["name"] = f"{workload.name}-{next(free)}"
+        owners = ()
+        if workload.parent:
+            parent = OwnerReference("example.com/v1", "Fleet", workload.parent, workload.parent, True)
+            owners = (ObjectMeta(workload.name, uid=workload.uid, owner_references=(parent,)),)
         if workload.kind != "Pod":
             version = "batch/v1" if workload.kind == "Job" else "apps/v1"
             owner = {
-                "apiVersion": version,
+                "apiVersion": workload.api_version or version,
                 "kind": workload.kind,
                 "name": workload.name,
                 "uid": workload.uid,
@@ -192,8 +202,9 @@ class Cluster:
             self.disks.bind(name, (world.ZONE, f"z{len(self.disks.bound) % 3 + 1}"))
         elif workload.claims == "local":
             self.disks.claim_a_local_volume(name)
+        pod = convert(manifest, Pod)
         try:
-            return self.save(admit(convert(manifest, Pod), (), self.view, SETTINGS).pod)
+            return self.save(patched(pod, pod, admit(pod, owners, self.view, SETTINGS).pod))
         except DeniedError:
             return None
 
@@ -248,13 +259,15 @@ class Cluster:
         self.requests.append(delete)
 
     def apply(self, write):
+        stored = self.pods[write.old.metadata.uid]
         if isinstance(write, Removal):
             self.removed.append(write)
-            self.delete(write.old)
+            self.delete(stored)
         else:
-            assert write.new != write.old, "a write that changes nothing has no echo"
+            new = patched(stored, write.old, write.new)
+            assert new != stored, "a write that changes nothing has no echo"
             self.patches.append(write)
-            self.save(write.new)
+            self.save(new)
 
     def run(self, seconds=0.0, *, schedule=True, tend=True):
         """Everyone does their job at once, for so long."""
@@ -277,10 +290,14 @@ class Cluster:
                     self.tend(pod)
             self.autoscaler.scan()
             if self.version == version and not self.leader.backlog and self.autoscaler.next_at > self.now:
+                self.on_rest()
                 if self.now >= end:
                     return
                 self.now = max(self.now, min(self.leader.reconciler.next_at, self.autoscaler.next_at, end))
         raise AssertionError("the controller never comes to rest")
+
+    def on_rest(self):
+        """Called whenever nobody has anything to do until time passes."""
 
     @property
     def stamp(self):
@@ -319,6 +336,12 @@ class Cluster:
             self.leader.streams[kind].append((self.version, key, value))
 
 
+def patched(stored, old, new):
+    """What the API server makes of the patch that the product builds between its own two copies of a pod."""
+    patch = plain(patch_between(old, new))
+    return convert(jsonpatch.apply_patch(scenery.plain(stored), patch, in_place=True), Pod)
+
+
 def _ordinal(pod):
     return int(pod.metadata.name.rpartition("-")[2])
 
@@ -343,7 +366,7 @@ class Controller:
         self.reconciler = Reconciler(self.view, SETTINGS, self, lambda: cluster.now, on_error=self._failed)
         self.cache, self.errors = self.reconciler.cache, None  # a list here lets errors pass
         for pod in cluster.pods.values():
-            self.reconciler.pod_changed(pod)
+            self.reconciler.pod_changed(trimmed(pod))
         self.reconciler.pods_listed(cluster.pods)
         for event in cluster.autoscaler_events:
             if event.uid in cluster.pods:
@@ -353,8 +376,10 @@ class Controller:
     def backlog(self):
         return max(map(len, self.streams.values()))
 
-    def has_heard(self, version):
-        return all(not stream or stream[0][0] > version for stream in self.streams.values())
+    @property
+    def heard(self):
+        """The version up to which it has heard of every change."""
+        return min((each[0][0] - 1 for each in self.streams.values() if each), default=self.cluster.version)
 
     def reply(self, done, answer):
         self.streams["replies"].append((self.cluster.version, None, partial(done, answer)))
@@ -365,7 +390,7 @@ class Controller:
         for name in filter(self.streams.get, streams):
             _, key, value = self.streams[name].popleft()
             if name == "pods":
-                reconciler.pod_changed(value) if value else reconciler.pod_deleted(key)
+                reconciler.pod_changed(trimmed(value)) if value else reconciler.pod_deleted(key)
             elif name == "nodes":
                 self.view.set_node(key, value)
                 reconciler.node_changed(key)
