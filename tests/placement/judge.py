@@ -1,26 +1,42 @@
-"""The promises, checked on the true cluster and with none of the product's own matching or counting."""
+"""The cluster in memory under a rule. It knows, with none of the product's own matching or counting, where a
+pod has room and a place, and it checks the caps. `oracles.py` has the other promises.
+"""
 
-from collections import Counter
+import itertools
+import math
+from collections import Counter, defaultdict
 
 from tests import world
-from tests.placement import scenery
+from tests.placement import oracles, scenery
+from tests.placement.excuses import Excuse
+from tests.placement.history import RecordedCluster
 from tests.placement.scenery import PLACES, place_of, plain
-from tests.placement.simulator import SETTINGS, Cluster
+from tests.placement.scheduler import cpus_of
+from tests.placement.simulator import SETTINGS
 from webhook.placement.decide.decision import Patch
 from webhook.placement.state.cache import PodCache
+from webhook.podspec.placeholder import is_placeholder, is_standby
 
 
-class JudgedCluster(Cluster):
+class JudgedCluster(RecordedCluster):
     """A cap or a node that comes later cannot restrain a pod already let go, so each such change begins an
     era. The caps answer for the pods that were bound by then, and those let go in the knowledge of it.
     """
 
-    def __init__(self, rule, nodes):
-        self.rule, self.key, self.is_tainted = None, None, True
+    def __init__(self, rule, nodes, quota=None):
+        """A quota is a pool, a resource and an amount."""
+        self.rule, self.key, self.quota = None, None, quota
         self.damaged, self.autoscaled = set(), set()
-        self._decided_in = {}  # by write: the era, if its controller had heard of it
-        self._deleted_in = {}  # likewise, by placeholder
+        self.excuses, self.judged = [], set()
+        self.upsets = defaultdict(
+            dict
+        )  # by place: when it last lost room that we counted on, for each excuse
+        self.removed_at = -math.inf  # the clock when we last decided to remove a pod
+        self.at_last_rest = oracles.Rest(0, set(), set())
+        self._sent_to_wait, self._peaks = set(), Counter()
         super().__init__(*nodes)
+        if quota:
+            self.put_policy(world.quota(quota[0], hard={quota[1]: quota[2]}))
         self.set_rule(rule)
 
     def set_rule(self, rule):
@@ -28,6 +44,7 @@ class JudgedCluster(Cluster):
         self.rule, self.key = rule, rule and self.put_policy(manifest)
         if old and old != self.key:
             self.remove_policy(old)
+        self.edited_at = self.version
         self.begin_era()
 
     def taint_virtual_nodes(self, is_tainted):
@@ -42,40 +59,67 @@ class JudgedCluster(Cluster):
             self.put_policy(*scenery.autoscaled_pools(name, autoscaled=name in pools))
 
     def begin_era(self):
-        self.era, self.let_go, self.born = self.version, set(), set()
+        self.era, self.let_go = self.version, set()
         self.settled = {pod.metadata.uid for pod in self.pods.values() if pod.spec.node_name}
+
+    def excuse(self, excuse):
+        """Counts it, if there is one."""
+        self.excuses += [excuse] if excuse else []
+        return excuse
 
     def create(self, workload):
         if pod := super().create(workload):
-            self.born.add(pod.metadata.uid)
+            self._peaks[workload.name] = max(self._peaks[workload.name], len(self.active(workload.name)))
             if not pod.is_gated:
+                self._sent_to_wait.add(pod.metadata.uid)
                 self._note_grant(None, pod)
+        return pod
+
+    def put_node(self, manifest):
+        name = manifest["metadata"]["name"]
+        has_shrunk = name in self.nodes and scenery.holds(manifest) < scenery.holds(self.nodes[name])
+        super().put_node(manifest)
+        if has_shrunk:
+            self._upset(name, Excuse.NODE_WENT)
+
+    def remove_node(self, name):
+        super().remove_node(name)
+        self._upset(name, Excuse.NODE_WENT)
+
+    def schedule(self, pod, choice=0):
+        super().schedule(pod, choice)
+        uid = pod.metadata.uid
+        node = "" if pod.spec.node_name or is_placeholder(pod.metadata) else self.pods[uid].spec.node_name
+        if node and (pod.is_unschedulable or uid in self._sent_to_wait or pod.spec.priority > 0):
+            self._upset(node, Excuse.ROOM_WAS_TAKEN)
+        elif node and uid in self.hasty:
+            self._upset(node, Excuse.SCHEDULER_STOOD_STILL)
 
     def send(self, sender, write, done):
-        # The entry keeps the write alive, so that no other gets its id.
-        era = self._era_of(sender)
-        if isinstance(write, Patch) and write.placeholder:  # it was decided when that was to be deleted
-            era = self._deleted_in[write.placeholder.metadata.uid]
-        self._decided_in.setdefault(id(write), (write, era))
+        if not isinstance(write, Patch):
+            self.removed_at = self.now
         super().send(sender, write, done)
 
-    def send_deletion(self, sender, placeholder, delete):
-        self._deleted_in.setdefault(placeholder.metadata.uid, self._era_of(sender))
-        super().send_deletion(sender, placeholder, delete)
-
-    def _era_of(self, sender):
-        return self.era if sender.heard >= self.era else None
-
     def apply(self, write):
-        if isinstance(write, Patch):
-            _check_update(write.old, write.new)
-            assert write.verb == "relabel" or 0 < len(write.reason) <= 256, "no reason"
-            if self._decided_in[id(write)][1] == self.era:
-                self._note_grant(write.old, write.new)
-        else:
-            assert write.old.metadata.controller.kind == "ReplicaSet", "nothing would recreate this pod"
+        if not isinstance(write, Patch):
+            assert oracles.is_replaceable(write.old), "nothing would recreate this pod"
             assert bool(write.old.spec.node_name) == (write.verb == "evict"), "a bound pod was deleted"
+            return super().apply(write)
+        old = self.pods[write.old.metadata.uid]
         super().apply(write)
+        new = self.pods[old.metadata.uid]
+        _check_update(old, new)
+        assert write.verb == "relabel" or 0 < len(write.reason) <= 256, "no reason"
+        if write.verb != "relabel" and self._may_be_sent_to_wait(new, write):
+            self._sent_to_wait.add(new.metadata.uid)
+        if self.heard_before(write) >= self.era:
+            self._note_grant(old, new)
+        return None
+
+    def on_rest(self):
+        if self.version != self.at_last_rest.version:
+            oracles.check_no_wake_up_was_lost(self)
+            self.at_last_rest = oracles.judge_new_pods(self, self.at_last_rest)
 
     def check_caps(self):
         for places, cap in self.rule.caps.items() if self.rule else ():
@@ -85,6 +129,12 @@ class JudgedCluster(Cluster):
                 map(self._bucket, new + [pod for pod in inside if pod.metadata.uid in self.settled])
             )
             assert cap is None or all(counts[self._bucket(pod)] <= cap for pod in new), f"overrun in {places}"
+        for place, amount_of, most in self._limits:
+            inside = (pod for pod in self.active() if place_of(pod.spec.node_name) == place)
+            assert sum(map(amount_of, inside)) <= most, f"a limit is overrun in {place}"
+        for name, peak in self._peaks.items() if self.rule and self.rule.percent else ():
+            inside = sum(place_of(pod.spec.node_name) == self.rule.percent_place for pod in self.active(name))
+            assert 100 * inside <= self.rule.percent * peak, f"{name} overruns its percentage"
 
     def check_counts(self):
         cache = self.leader.cache
@@ -100,24 +150,11 @@ class JudgedCluster(Cluster):
             {each.uid: each.replicas - len(self.active(each.name)) for each in self.workloads.values()}
         )
         # A removal that got no answer may yet make the owner want one more.
-        wanted.update(each.owner for each in cache.records.values() if each.assumed is each.observed)
+        wanted.update(
+            each.old.metadata.controller.uid for each in self.lost_writes if not isinstance(each, Patch)
+        )
         for owner, count in Counter(each.owner for each in cache.reservations.active).items():
             assert count <= wanted[owner], "room is reserved for a pod that will not come"
-
-    def check_nobody_is_stranded(self):
-        for pod in self.active():
-            if pod.spec.node_name or len(pod.spec.scheduling_gates) > pod.is_gated:
-                continue
-            if pod.is_gated:
-                assert self.rule, "stranded at the gate of a policy that is gone"
-                assert not self._with_a_slot(pod) & self._selected(pod) & self._attainable(pod), (
-                    "stranded at the gate"
-                )
-            elif self.rule and self.rule.kind != "ExceedMax" and not self.broken:
-                with_room = {place_of(name) for name in self.nodes if self.has_room(name)}
-                assert not self._with_a_slot(pod) & self._within_reach(pod) & with_room, (
-                    "stranded beside room"
-                )
 
     def check_no_placeholder_has_leaked(self):
         """For a controller that has heard everything."""
@@ -126,76 +163,118 @@ class JudgedCluster(Cluster):
         assert set(owners) <= needy, "a placeholder has leaked"
         assert len(set(owners)) == len(owners), "a placeholder has leaked beside its successor"
 
-    def _attainable(self, pod):
-        """A pod may wait at the gate for room or stock: where pools grow, where nothing would replace it, or
-        where `local` has only the nodes of `hybrid`.
-        """
-        owner, places = pod.metadata.controller, set(map(place_of, self.nodes))
-        if not self.autoscaled and owner and owner.kind == "ReplicaSet" and places & set(scenery.LOCAL):
-            return set(PLACES)
-        asks = self.allows_placeholders and not self.autoscaler.is_silent and not self.broken
-        in_stock = (
-            set(+self.autoscaler.stock) & self.autoscaled & {pool for pool, _, _ in self.rule.tiers}
-            if asks
-            else set()
-        )
-        return {place_of(name) for name in self.nodes if self.has_room(name) and not self.broken} | in_stock
-
-    def _note_grant(self, old, new):
-        was_held = old is None or old.is_gated
-        opened = self._open(new) - (set() if was_held else self._open(old))
-        if self.rule:
-            assert (self._selected(new) if was_held else opened) <= self.rule.places, "outside its tiers"
-        self.let_go |= {(new.metadata.uid, place) for place in opened}
-
-    def _with_a_slot(self, pod):
-        others = [
-            each
-            for each in self.active()
-            if each is not pod and self._bucket(each) == self._bucket(pod) and not each.spec.scheduling_gates
-        ]
-        held = list(map(self._slots_held, others))
+    def places_for(self, pod, caps=None):
+        """Where the pod is below every cap and quota, and could run. No percentage is owed to a pod."""
+        others = [each for each in self.active() if each is not pod and not each.spec.scheduling_gates]
+        held = [(each, self._places_held(each)) for each in others]
+        rivals = [places for each, places in held if self._bucket(each) == self._bucket(pod)]
         found = set()
-        for places, cap in self.rule.caps.items():
-            if cap is None or sum(not each.isdisjoint(places) for each in held) < cap:
+        for places, cap in (self.rule.caps if caps is None else caps).items():
+            if cap is None or sum(not each.isdisjoint(places) for each in rivals) < cap:
                 found.update(places)
+        for place, amount_of, most in self._limits:
+            if amount_of(pod) + sum(amount_of(each) for each, places in held if place in places) > most:
+                found.discard(place)
         # No toleration is given for a hybrid node that is only a part of `local`.
         if all(pool != "hybrid" for pool, _, _ in self.rule.tiers):
             found.discard("hybrid")
-        return found - {"virtual"} if pod.spec.host_network else found
+        return found - {self.rule.percent_place, "virtual" if pod.spec.host_network else None}
 
-    def _slots_held(self, pod):
-        """An earlier policy's selector may fit no node of today, and yet one of any tier that joins later."""
+    def places_too_small_for(self, pod):
+        return {place for place, amount_of, most in self._limits if amount_of(pod) > most}
+
+    def nodes_for(self, pod, places):
+        """Those of these places that have room for the pod as its owner wrote it, spreads aside."""
+        own = self.own_specs[pod.metadata.uid]
+        standbys = [each for each in self.placeholders() if is_standby(each.metadata)]
+        return [
+            name
+            for name, node in self.nodes.items()
+            if place_of(name) in places
+            and world.selects(own, node["metadata"])
+            and self.scheduler.has_room(name, pod, without=standbys)
+            and self.disks.allow(pod, node)
+        ]
+
+    def is_asked_for(self, place):
+        """Whether a placeholder may hold a place there that looks free."""
+        is_capped = any(place in places and cap is not None for places, cap in self.rule.caps.items())
+        is_limited = is_capped or any(each == place for each, _, _ in self._limits)
+        asks = (each for each in self.placeholders() if not is_standby(each.metadata))
+        return is_limited and any(place in self.places_open(each) for each in asks)
+
+    def may_be_kept_from(self, pod, place):
+        """Whether a larger pod came to wait for a limit there, under which it would fit alone."""
+        return any(
+            each == place and amount_of(pod) < amount_of(other) <= most
+            for each, amount_of, most in self._limits
+            for other in self.active()
+        )
+
+    @property
+    def _limits(self):
+        """Those on a whole place: each with what it counts of a pod, and its amount."""
+        limits = [(self.rule.tiers[0][0], "cpu", self.rule.cpus)] if self.rule and self.rule.cpus else []
+        if self.quota:  # each DaemonSet's pod is in its pool, and requests one CPU
+            daemons = sum(pod.belongs_to_a_node for pod in self.pods.values())
+            limits.append((*self.quota[:2], self.quota[2] - daemons))
+        return [
+            (scenery.place_of_pool(pool), cpus_of if resource == "cpu" else lambda _: 1, most)
+            for pool, resource, most in limits
+        ]
+
+    def _upset(self, node, excuse):
+        self.upsets[place_of(node)][excuse] = self.version
+
+    def _may_be_sent_to_wait(self, pod, write):
+        """A pod needs no room if it is replaceable, or is sent to several places or to one with a wait."""
+        places = self.places_open(pod)
+        if write.verb == "spill" or len(places) > 1 or not self.rule:
+            return True
+        if self.rule.waits_in(places, self.autoscaled):
+            return True
+        unbound = [each for each in self.active() if not (each.spec.node_name or each.spec.scheduling_gates)]
+        unbound += [each.new for _, each, _ in self.in_flight if each.verb == "release"]
+        coming = [each for each in unbound if places & self.places_open(each)]
+        room = sum(self.scheduler.room_for(name, coming) for name in self.nodes_for(pod, places))
+        return oracles.is_replaceable(pod) and room < len(coming)
+
+    def _note_grant(self, old, new):
+        was_held = old is None or old.is_gated
+        opened = self.places_open(new) - (set() if was_held else self.places_open(old))
+        if self.rule:
+            reach = self.places_selected(new) if was_held else opened
+            assert reach <= self.rule.places, "outside its tiers"
+        self.let_go |= {(new.metadata.uid, place) for place in opened}
+
+    def _places_held(self, pod):
+        """A pod from before an edit may select a label by which today's tiers do not go. A node of any tier
+        may yet join with that label.
+        """
         if pod.spec.node_name:
             return {place_of(pod.spec.node_name)}
-        return self._open(pod) if pod.metadata.uid in self.born else set(PLACES)
-
-    def _within_reach(self, pod):
-        """By a toleration or, for a pod that we pinned and its owner would make again, by a deletion."""
-        uid, owner = pod.metadata.uid, pod.metadata.controller
-        if uid not in self.born:
-            return set()
-        can_be_replaced = owner and owner.kind == "ReplicaSet" and uid not in self.damaged
-        return set(PLACES) if can_be_replaced else self._selected(pod)
+        if self.born[pod.metadata.uid] > self.era:
+            return self.places_open(pod)
+        spec = plain(pod.spec)
+        return {
+            place
+            for place, other in itertools.product(PLACES, PLACES)
+            if world.selects(spec, {"name": place, "labels": _labels(other) | _labels(place)})
+        }
 
     def _bucket(self, pod):
-        return pod.metadata.controller if self.rule.per_revision else None
+        owner = pod.metadata.controller
+        return owner and owner.uid if self.rule.per_revision else None
 
-    def _selected(self, pod):
-        spec = plain(pod.spec)
-        return {place for place in PLACES if world.selects(spec, self._typical(place)["metadata"])}
 
-    def _open(self, pod):
-        spec = plain(pod.spec)
-        return {place for place in PLACES if scenery.admits(self._typical(place), spec)}
-
-    def _typical(self, place):
-        return scenery.node(place, 0, is_tainted=self.is_tainted)
+def _labels(place):
+    return scenery.node(place, 0)["metadata"]["labels"]
 
 
 def check_nothing_is_left(cache):
     indexes = cache.indexes
     left = [cache.records, cache.capacity, cache.queue, cache.reservations, cache.usage._by_policy]
+    left += [cache.lines, cache.usage._by_daemons]
     left += [indexes.policies, indexes.owners, indexes.by_node, indexes.by_namespace, cache.marks._by_owner]
     left += [
         cache.ranks,

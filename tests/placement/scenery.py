@@ -1,5 +1,6 @@
 """Nodes, pods and policies for the simulator. Each knows in its own plain terms what it allows."""
 
+import math
 from dataclasses import dataclass
 
 import msgspec
@@ -8,6 +9,7 @@ from tests import world
 
 LOCAL, VIRTUAL = ("a", "b", "c"), ("virtual",)
 PLACES = (*LOCAL, "hybrid", *VIRTUAL)
+ZONES = "z1", "z2", "z3"
 OTHERS_GATE = {"name": "example.com/quota"}
 ZONED = world.required(
     *({"matchExpressions": [world.expression(world.ZONE, "In", zone)]} for zone in ("z1", "z2"))
@@ -35,6 +37,18 @@ def node(name, holds, *, is_tainted=True, zone="z1"):
     return manifest | {"status": {"allocatable": {"pods": str(holds), "cpu": str(holds)}}}
 
 
+def holds(node):
+    return int(node["status"]["allocatable"]["pods"])
+
+
+def allows_zone(pod, zone):
+    terms = (world.node_affinity(plain(pod.spec)).get(world.REQUIRED) or {}).get("nodeSelectorTerms", [{}])
+    return any(
+        all(world.meets(each, zone) for each in term.get("matchExpressions", ()) if each["key"] == world.ZONE)
+        for term in terms
+    )
+
+
 def sized(cpus):
     return {"containers": [{"name": "app", "resources": {"requests": {"cpu": str(cpus)}}}]}
 
@@ -42,6 +56,15 @@ def sized(cpus):
 def zone_spread(labels=world.WEB, **fields):
     constraint = {"maxSkew": 1, "topologyKey": world.ZONE, "whenUnsatisfiable": "DoNotSchedule"}
     return {"topologySpreadConstraints": [constraint | {"labelSelector": {"matchLabels": labels}} | fields]}
+
+
+def host_spread(labels=world.WEB, **fields):
+    return zone_spread(labels, topologyKey=world.HOSTNAME, **fields)
+
+
+def both_spreads(labels=world.WEB, **of_hosts):
+    spreads = zone_spread(labels), host_spread(labels, **of_hosts)
+    return {"topologySpreadConstraints": [each["topologySpreadConstraints"][0] for each in spreads]}
 
 
 def autoscaled_pools(*names, autoscaled=True):
@@ -54,6 +77,10 @@ def autoscaled_pools(*names, autoscaled=True):
 
 def place_of(node_name):
     return node_name.partition("-")[0]
+
+
+def place_of_pool(pool):
+    return "virtual" if pool == "burst" else pool
 
 
 def plain(value):
@@ -75,12 +102,37 @@ class Rule:
     returns: bool = False
     minimum: int | str | None = None  # of a PlacementPolicy's last tier
     cpus: int | None = None  # the `maxResources` of a PlacementPolicy's first tier
+    percent: int | None = None  # the `max` of a PlacementPolicy's second tier, which has no other
 
     @property
     def caps(self):
+        return self.caps_before(len(self.tiers))
+
+    @property
+    def percent_place(self):
+        return self._places(self.tiers[1][0])[0] if self.percent else None
+
+    def positions(self, place):
+        """Those of the tiers that have it."""
+        return [index for index, (pool, _, _) in enumerate(self.tiers) if place in self._places(pool)]
+
+    def minimum_of(self, pods):
+        """That of the last tier."""
+        if self.kind != "PlacementPolicy" or self.minimum is None or self.tiers[-1][1] is not None:
+            return 0
+        is_percent = isinstance(self.minimum, str)
+        return math.ceil(int(self.minimum[:-1]) * pods / 100) if is_percent else min(self.minimum, pods)
+
+    def waits_in(self, places, autoscaled):
+        return self.kind in ("ExceedMax", "TimeoutOrExceedMax") or any(
+            (wait or pool in autoscaled) and not places.isdisjoint(self._places(pool))
+            for pool, _, wait in self.tiers
+        )
+
+    def caps_before(self, position):
         """By the places of each pool. A pool that is listed twice has the sum of its caps."""
         listed = {}
-        for pool, cap, _ in self.tiers:
+        for pool, cap, _ in self.tiers[:position]:
             listed.setdefault(self._places(pool), []).append(cap)
         return {places: None if None in caps else sum(caps) for places, caps in listed.items()}
 
@@ -94,6 +146,8 @@ class Rule:
             tiers = [_set(pool=pool, max=cap, waitFor=wait and f"{wait}s") for pool, cap, wait in self.tiers]
             tiers[-1] |= _set(min=self.minimum if tiers[-1].get("max") is None else None)
             tiers[0] |= _set(maxResources=self.cpus and {"cpu": self.cpus})
+            if self.percent:
+                tiers[1]["max"] = f"{self.percent}%"
             extra = _set(countPer="Revision" if self.per_revision else None, returnAfter="30s" * self.returns)
             return world.policy(*tiers, name=name, **extra)
         annotations |= {"podplacer.io/count-per": "Revision"} if self.per_revision else {}

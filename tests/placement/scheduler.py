@@ -19,6 +19,10 @@ def zone_of(node):
     return node["metadata"]["labels"].get(world.ZONE)
 
 
+def hard_spreads(pod):
+    return [each for each in pod.spec.topology_spread_constraints if each.is_hard]
+
+
 class Scheduler:
     def __init__(self, cluster):
         self.preempts = False  # placeholders it always does
@@ -46,17 +50,26 @@ class Scheduler:
         has_room = len(pods) <= int(room["pods"]) and sum(map(cpus_of, pods)) <= int(room["cpu"])
         return has_room and name not in self._cluster.broken
 
-    def by_zone(self, pod, names):
-        """The pods on these nodes that the pod's spread counts, with a zero for each empty zone."""
-        cluster, selector = self._cluster, pod.spec.topology_spread_constraints[0].label_selector
-        counts = Counter({zone_of(cluster.nodes[name]): 0 for name in names})
+    def room_for(self, name, pods):
+        """How many of these pods the node surely takes, whichever come."""
+        room, there = self._cluster.nodes[name]["status"]["allocatable"], self._cluster.on_node(name)
+        free_cpus, largest = int(room["cpu"]) - sum(map(cpus_of, there)), max(1, *map(cpus_of, pods))
+        return min(int(room["pods"]) - len(there), free_cpus // largest)
+
+    def by_domain(self, pod, spread, names):
+        """The pods on these nodes that one of the pod's spreads counts, with a zero for each empty domain."""
+        counts = Counter()
         for name in names:
-            alike = (each.metadata for each in cluster.on_node(name) if not each.is_terminating)
-            counts[zone_of(cluster.nodes[name])] += sum(
-                each.namespace == pod.metadata.namespace and selector.matches(each.labels) for each in alike
+            alike = (each.metadata for each in self._cluster.on_node(name) if not each.is_terminating)
+            counts[self.domain_of(name, spread)] += sum(
+                each.namespace == pod.metadata.namespace and spread.label_selector.matches(each.labels)
+                for each in alike
             )
         del counts[None]
         return counts
+
+    def domain_of(self, name, spread):
+        return self._cluster.nodes[name]["metadata"]["labels"].get(spread.topology_key)
 
     def _admits(self, name, pod, spec):
         nodes = self._cluster.nodes
@@ -67,11 +80,18 @@ class Scheduler:
             near and not self._has_partner(name, near.required[0])
         ):
             return False
-        if not any(each.is_hard for each in pod.spec.topology_spread_constraints):
-            return True
-        counts = self.by_zone(pod, [each for each in nodes if world.selects(spec, nodes[each]["metadata"])])
-        zone, max_skew = zone_of(nodes[name]), pod.spec.topology_spread_constraints[0].max_skew
-        return zone in counts and counts[zone] + 1 - min(counts.values()) <= max_skew
+        apart = pod.spec.affinity and pod.spec.affinity.pod_anti_affinity
+        if apart and any(self._has_partner(name, term) for term in apart.required):
+            return False
+        return all(self._keeps(each, name, pod, spec) for each in hard_spreads(pod))
+
+    def _keeps(self, spread, name, pod, spec):
+        selected = [
+            each for each, node in self._cluster.nodes.items() if world.selects(spec, node["metadata"])
+        ]
+        counts, domain = self.by_domain(pod, spread, selected), self.domain_of(name, spread)
+        fewest = min(counts.values()) if len(counts) >= (spread.min_domains or 1) else 0
+        return domain in counts and counts[domain] + 1 - fewest <= spread.max_skew
 
     def _has_partner(self, name, term):
         return any(term.label_selector.matches(each.metadata.labels) for each in self._cluster.on_node(name))

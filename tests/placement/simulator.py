@@ -208,6 +208,12 @@ class Cluster:
         except DeniedError:
             return None
 
+    def add_daemon(self, node, **spec):
+        """A DaemonSet's pod, which belongs to no workload here."""
+        owner = world.manifest("apps/v1", "DaemonSet", "agent")
+        pod = convert(world.pod({}, owner=owner, nodeName=node, **spec), Pod)
+        self.save(replace(pod, metadata=replace(pod.metadata, name=f"agent-{node}", uid=f"agent-{node}")))
+
     def schedule(self, pod, choice=0):
         self.scheduler.schedule(pod, choice)
 
@@ -243,14 +249,17 @@ class Cluster:
     def land(self, index=0, fate="answered"):
         """`refused` and `lost` do not happen. `lost` and `unanswered` leave the sender in doubt."""
         sender, write, done = self.in_flight.pop(index)
-        current = self.pods.get(write.old.metadata.uid)
-        if current is None or current.metadata.resource_version != write.old.metadata.resource_version:
+        if not self.is_current(write):
             result = "conflict"
         else:
             result = {"answered": "done", "refused": "refused"}.get(fate, "unknown")
             if fate in ("answered", "unanswered"):
                 self.apply(write)
         sender.reply(done, Outcome(result))
+
+    def is_current(self, write):
+        stored = self.pods.get(write.old.metadata.uid)
+        return stored is not None and stored.metadata.resource_version == write.old.metadata.resource_version
 
     def send(self, sender, write, done):
         self.in_flight.append((sender, write, done))
@@ -305,7 +314,7 @@ class Cluster:
 
     def active(self, workload=""):
         pods = (pod for pod in self.pods.values() if not (pod.is_finished or pod.is_terminating))
-        pods = (pod for pod in pods if not is_placeholder(pod.metadata))
+        pods = (pod for pod in pods if not (is_placeholder(pod.metadata) or pod.belongs_to_a_node))
         return [pod for pod in pods if workload in ("", pod.metadata.name.rpartition("-")[0])]
 
     def on_node(self, name, *, even_finished=False):

@@ -1,4 +1,4 @@
-"""Whatever happens, and in whatever order, no cap is overrun and no pod is stranded.
+"""Whatever happens, and in any order, no cap is overrun, no pod is stranded, and order and scale-in hold.
 
 PODPLACER_STORIES=5000 runs that many, from a new seed each time.
 """
@@ -22,7 +22,8 @@ from hypothesis.stateful import (
 )
 from msgspec.structs import replace
 
-from tests.placement import scenery, simulator
+from tests.placement import oracles, scenery, simulator
+from tests.placement.excuses import Tally
 from tests.placement.judge import JudgedCluster, check_nothing_is_left
 from tests.placement.racing import Race, seeds, some
 from tests.placement.scenery import Rule
@@ -74,12 +75,16 @@ rules = st.one_of(
 )
 workloads = st.tuples(
     st.sampled_from(["plain", *scenery.TEMPLATES]),
-    st.sampled_from(["ReplicaSet", "ReplicaSet", "Job", "Pod"]),
+    st.sampled_from(["ReplicaSet", "ReplicaSet", "StatefulSet", "Job", "Pod"]),
 )
 
 
 class Story(RuleBasedStateMachine):
     cluster = None
+
+    def __init__(self, tally=None):
+        super().__init__()
+        self.tally = tally or Tally()
 
     @initialize(
         first=rules,
@@ -234,8 +239,7 @@ class Story(RuleBasedStateMachine):
         cluster = self.cluster
         for pod in some(dice, [pod for pod in cluster.active() if pod.spec.node_name], failures):
             cluster.fail(pod)
-        cluster.run(2 * HOUR)
-        cluster.check_nobody_is_stranded()
+        self._judge_at_rest()
 
     @invariant()
     def caps_hold_and_counts_are_true(self):
@@ -245,9 +249,8 @@ class Story(RuleBasedStateMachine):
     def teardown(self):
         if not (cluster := self.cluster) or sys.exc_info()[0]:
             return
-        cluster.run(2 * HOUR)
+        self.tally.add(cluster, ended_excused=self._judge_at_rest())
         self.caps_hold_and_counts_are_true()
-        cluster.check_nobody_is_stranded()
         cluster.removed.clear()
         cluster.run(2 * HOUR)
         # A return to room that is not there is tried once an hour, and its replacement may be deleted.
@@ -261,6 +264,16 @@ class Story(RuleBasedStateMachine):
         assert cluster.placeholders() == [], "a placeholder has leaked"
         check_nothing_is_left(cluster.leader.cache)
 
+    def _judge_at_rest(self):
+        """Whether that took an excuse."""
+        cluster = self.cluster
+        cluster.run(2 * HOUR)
+        before = len(cluster.excuses)
+        oracles.check_nobody_is_stranded(cluster)
+        oracles.check_nobody_is_held_in_vain(cluster)
+        oracles.check_scale_in_order(cluster)
+        return len(cluster.excuses) > before
+
     def _shrink(self, name, dice, is_deleted):
         if is_deleted:
             self.cluster.delete_workload(name)
@@ -272,7 +285,9 @@ def test_no_story_overruns_a_cap_or_strands_a_pod():
     effort = settings(
         max_examples=STORIES or 70, derandomize=not STORIES, stateful_step_count=30, phases=PHASES
     )
-    run_state_machine_as_test(Story, settings=effort)
+    tally = Tally()
+    run_state_machine_as_test(lambda: Story(tally), settings=effort)
+    tally.check("wake-ups", "stranding", "order", "minimums", "scale-in")
 
 
 def tell():
