@@ -55,8 +55,11 @@ def trimmed_owner(metadata: ObjectMeta) -> ObjectMeta:
 
 
 def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> ObjectMeta:
+    notes = read_notes(metadata)
+    # A patch is built by comparing a tier's annotations with these, so their values must be true too.
+    kept = also_read.union(notes.annotations) if notes and notes.annotations else also_read
     annotations = {
-        key: value if key.startswith(_OURS) or key in also_read else ""
+        key: value if key.startswith(_OURS) or key in kept else ""
         for key, value in metadata.annotations.items()
         if key != names.REASON  # only ever written
     }
@@ -65,7 +68,7 @@ def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> 
         generate_name=_text(metadata.generate_name),
         namespace=_text(metadata.namespace),
         labels=_shared_map(metadata.labels),
-        annotations=_shared_annotations(annotations, read_notes(metadata)),
+        annotations=_shared_annotations(annotations, notes),
         owner_references=_shared(metadata.owner_references),
     )
 
