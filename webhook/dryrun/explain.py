@@ -35,7 +35,7 @@ from webhook.placement.reconciler import Reconciler
 from webhook.placement.report import ResourceUse, quota_use
 from webhook.placement.resolve import exemption, resolve_new
 from webhook.placement.state.cache import PodCache
-from webhook.placement.state.records import OwnerStatus
+from webhook.placement.state.records import NO_HOLDERS, OwnerStatus
 from webhook.placement.state.slots import PODS, pods_in_listing, slot_in
 from webhook.podspec.notes import unmarked
 from webhook.podspec.quotas import quotas_in
@@ -227,7 +227,9 @@ def _in_words(assessment: Assessment, lack: str) -> str:
     if isinstance(assessment, AtCap):
         cap = "at its cap" if assessment.is_by_pods else str(assessment)
         state = f"{lack}, {cap}" if lack else f"{cap}, so the pod may not use the room on its nodes"
-        return state + f"; Pending pods hold places: {assessment.holders}" * bool(assessment.holders.total)
+        return state + f"; Pending pods hold places: {assessment.holders}" * (
+            assessment.holders != NO_HOLDERS
+        )
     if isinstance(
         assessment, Unfit | Preempts | AwaitsBinds | AwaitsSpread | AwaitsTermination
     ) or _is_by_spread(assessment):

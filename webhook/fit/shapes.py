@@ -65,10 +65,18 @@ def needs_of(pod: Pod, volumes: VolumeNeeds = NO_VOLUMES) -> Needs:
 
 def wide_spreads(pod: Pod) -> list[Spread]:
     """The hard ones over zones and the like, which a narrower node affinity would weaken."""
-    spreads = (
-        _spread_of(each, pod.metadata) for each in pod.spec.topology_spread_constraints if each.is_hard
-    )
-    return [each for each in spreads if each.term.topology_key != HOSTNAME and each.honours_affinity]
+    return [spread for spread in _within_affinity(pod) if spread.term.topology_key != HOSTNAME]
+
+
+def host_spread(pod: Pod) -> Spread | None:
+    """The hard one over hosts, if a narrower node affinity would weaken it. A pod can have only one."""
+    return next((spread for spread in _within_affinity(pod) if spread.term.topology_key == HOSTNAME), None)
+
+
+def _within_affinity(pod: Pod) -> list[Spread]:
+    hard = (constraint for constraint in pod.spec.topology_spread_constraints if constraint.is_hard)
+    spreads = (_spread_of(constraint, pod.metadata) for constraint in hard)
+    return [spread for spread in spreads if spread.honours_affinity]
 
 
 @lru_cache(maxsize=1024)

@@ -56,7 +56,7 @@ def _next_states(cache: PodCache, item: Item, decision: Decision, now: float) ->
     if decision.waiting:
         cache.set_waiting(item.uid, decision.waiting, now)
     if item.kind == "pod":
-        cache.usage.set_line(item.uid, decision.in_line, now)
+        cache.lines.set(item.uid, decision.in_line, now)
         if not isinstance(decision.action, GetInLine):
             cache.reservations.end_claimed(item.uid, now)
 
@@ -140,15 +140,18 @@ def owner_was_read(cache: PodCache, owner: str, status: OwnerStatus, now: float)
 
 def first_ordinal_was_read(cache: PodCache, owner: str, status: OwnerStatus | None, now: float) -> None:
     first = status.first_ordinal if status else -1
-    cache.set_owner_state(owner, cache.owner_state(owner)._replace(first_ordinal=first))
+    has_one_pod = status is not None and status.replicas == 1
+    cache.set_owner_state(
+        owner, cache.owner_state(owner)._replace(first_ordinal=first, has_one_pod=has_one_pod)
+    )
     cache.queue.add(Item("owner", owner), now)
     for record in cache.pods_of(owner):
         if record.waiting:
-            cache.queue.add(Item("pod", record.uid), now)
+            cache.refresh(record.uid, now)
 
 
 def owner_changed(cache: PodCache, owner: str) -> None:
-    cache.set_owner_state(owner, cache.owner_state(owner)._replace(first_ordinal=None))
+    cache.set_owner_state(owner, cache.owner_state(owner)._replace(first_ordinal=None, has_one_pod=False))
 
 
 def _cancel_removal(cache: PodCache, removal: Removal, now: float, evict_again_at: float) -> None:

@@ -33,6 +33,7 @@ class Notes(Value, frozen=True):
     added: str = ""  # a checksum of each selector, toleration and expression that we added to its spec
     rank: int = 0  # among the pods that scale in with it, from 1; the cost then follows this
     listing: int = 0  # with a rank: the index of its tier, which the cost no longer tells
+    only_pod: bool = False  # its StatefulSet had one replica, and another object had made that
     epoch: int | None = None
     leader: str = ""  # who stamped it; unlike the next epoch, that cannot be known beforehand
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from webhook.fit.peers import peer_term
 from webhook.fit.resources import host_ports, requests
-from webhook.fit.shapes import wide_spreads
+from webhook.fit.shapes import host_spread, wide_spreads
 from webhook.model import names
 from webhook.model.affinity import Affinity, NodeAffinity, PodAffinity, PodAffinityTerm, SpreadConstraint
 from webhook.model.base import ObjectMeta
@@ -26,6 +26,8 @@ from webhook.podspec.notes import fingerprint
 _PRIORITY = -1
 _LABELS = dict((names.OWNED_LABEL, names.PLACEHOLDER_LABEL))
 _STANDBY_LABEL = "podplacer.io/standby"
+# With fewer domains than `minDomains`, a spread's `maxSkew` is the most pods in any one of them.
+_MORE_THAN_ALL_HOSTS = 1_000_000
 _CONFLICT_PREFIX = "conflict.podplacer.io/"
 # These differ among the pods of one owner.
 _OWN_LABELS = frozenset(
@@ -57,11 +59,18 @@ def served_uid(placeholder: ObjectMeta) -> str:
 
 
 def placeholder_for(
-    pod: Pod, wanted: Wanted, pools: Pools, node: Node | None = None, *, is_standby: bool = False
+    pod: Pod,
+    wanted: Wanted,
+    pools: Pools,
+    node: Node | None = None,
+    *,
+    per_host: int | None = None,
+    is_standby: bool = False,
 ) -> Pod:
     """`pod` is the real one as it would be in the tier. Only its requests and constraints are copied.
 
-    `node` is where it runs now, if it does.
+    `node` is where it runs now, if it does. `per_host` is how many of its kind its spread over hosts allows
+    on a new node.
     """
     domains = dict(_own_domains(pod, node)) if node else {}
     conflicts = dict(_conflicts(pod))
@@ -71,10 +80,14 @@ def placeholder_for(
     )
     near, apart = (
         _near(pod),
-        (*(each for each in _apart(pod) if each.topology_key not in domains), *among_placeholders),
+        (
+            *(each for each in _apart(pod) if each.topology_key not in domains),
+            *among_placeholders,
+            *_off_counted_hosts(pod, per_host),
+        ),
     )
     required = reduce(confining, (pools.local.nodes, *wanted.within), pod.spec).node_affinity.required
-    spreads = dict(_spreads(pod))
+    spreads = dict(_spreads(pod, per_host))
     spec = PodSpec(
         node_selector=domains | pod.spec.node_selector,
         affinity=Affinity(
@@ -139,15 +152,24 @@ def _conflicts(pod: Pod) -> Iterator[tuple[str, str]]:
             yield f"{_CONFLICT_PREFIX}{digest:08x}", term.topology_key
 
 
-def _spreads(pod: Pod) -> Iterator[tuple[str, SpreadConstraint]]:
+def _spreads(pod: Pod, per_host: int | None) -> Iterator[tuple[str, SpreadConstraint]]:
     """A label for each hard spread, and the same spread among the placeholders that have it."""
-    for spread in wide_spreads(pod):
-        term = spread.term
-        label = (
-            f"{_CONFLICT_PREFIX}{fingerprint((pod.metadata.namespace, term.topology_key, term.peers.labels))}"
-        )
+    for spread in filter(None, (*wide_spreads(pod), host_spread(pod))):
+        key = spread.term.topology_key
+        label = _CONFLICT_PREFIX + fingerprint((pod.metadata.namespace, key, spread.term.peers.labels))
         selector = LabelSelector(match_expressions=(Requirement(label, "Exists"),))
-        yield label, SpreadConstraint(spread.max_skew, term.topology_key, "DoNotSchedule", selector)
+        most, domains = (
+            (per_host, _MORE_THAN_ALL_HOSTS) if key == HOSTNAME and per_host else (spread.max_skew, None)
+        )
+        yield label, SpreadConstraint(most, key, "DoNotSchedule", selector, domains)
+
+
+def _off_counted_hosts(pod: Pod, per_host: int | None) -> Iterator[PodAffinityTerm]:
+    """A spread counts no pod of another namespace, so a placeholder keeps off the hosts that have any."""
+    spread = host_spread(pod)
+    if per_host and spread and spread.term.peers.labels:
+        selector = LabelSelector(match_expressions=spread.term.peers.labels)
+        yield PodAffinityTerm(HOSTNAME, selector, (pod.metadata.namespace,))
 
 
 def _own_domains(pod: Pod, node: Node) -> Iterator[tuple[str, str]]:

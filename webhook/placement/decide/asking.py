@@ -4,6 +4,7 @@ from webhook.placement.decide.assessment import MayGrow
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.decision import CreatePlaceholder, Decision, DeletePlaceholder, EndAsk
 from webhook.placement.decide.growth import wanted_in
+from webhook.placement.decide.spread import per_host
 from webhook.placement.state.reader import State
 from webhook.placement.state.records import Ask
 from webhook.placement.state.waiting import NEVER, placeholder_freed, scheduled_at, time_of
@@ -24,7 +25,11 @@ def placeholder_ask(context: PodContext, choice: MayGrow) -> Ask:
     state, ask = context.state, own_ask(context, choice, context.now)
     node = state.view.nodes.get(context.pod.spec.node_name)
     placeholder = placeholder_for(
-        context.confined_to(choice.tier), ask.wanted, state.view.catalog.pools, node
+        context.confined_to(choice.tier),
+        ask.wanted,
+        state.view.catalog.pools,
+        node,
+        per_host=per_host(context),
     )
     if existing := state.asks.placeholder(placeholder.metadata.name):
         ask = ask._replace(since=time_of(existing.metadata.creation_timestamp, context.now))

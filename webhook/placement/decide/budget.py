@@ -96,7 +96,7 @@ class PodBudget:
         )
         for resource, most in limit.amounts.items():
             amount, has = wanted.get(resource, 0), used.get(resource, 0)
-            if limit.quota and not amount and resource in _MUST_REQUEST:
+            if self._is_unrequested(limit, resource):
                 return Shortfall(limit, resource, has, is_unrequested=True)
             if amount and has + amount + kept.get(resource, 0) > most:
                 return Shortfall(limit, resource, has, is_kept_for_another=has + amount <= most)
@@ -114,13 +114,25 @@ class PodBudget:
         )
         return max(0, min(left, default=sys.maxsize))
 
-    def in_line_for(self, shortfall: Shortfall) -> InLine | None:
-        """None where no smaller pod could pass this one, or where it would not fit even alone."""
-        amounts, wanted = shortfall.limit.amounts, self._wanted
-        fits_alone = all(wanted.get(name, 0) <= most for name, most in amounts.items())
-        if shortfall.is_unrequested or amounts.keys() == {PODS} or not fits_alone:
+    def could_ever_fit(self, limit: Limit) -> bool:
+        """Whether the limit would admit the pod once all had gone but the daemons."""
+        is_unrequested = any(self._is_unrequested(limit, resource) for resource in limit.amounts)
+        return not is_unrequested and self._fits_beside(self._state.usage.of_daemons(limit.slot), limit)
+
+    def in_line_for(self, limit: Limit) -> InLine | None:
+        """None where no smaller pod could pass this one, or where what it waits for is not being freed."""
+        if limit.amounts.keys() == {PODS} or not self.could_ever_fit(limit):
             return None
-        return InLine(shortfall.limit.slot, self._record.uid, self._record.turn, self._charge)
+        if not self._fits_beside(self._state.lines.stalled_at(limit.slot), limit):
+            return None
+        return InLine(limit.slot, self._record.uid, self._record.turn, self._charge)
+
+    def _fits_beside(self, used: Amounts, limit: Limit) -> bool:
+        limited = self._wanted.keys() & limit.amounts.keys()
+        return all(self._wanted[name] + used.get(name, 0) <= limit.amounts[name] for name in limited)
+
+    def _is_unrequested(self, limit: Limit, resource: str) -> bool:
+        return limit.quota is not None and resource in _MUST_REQUEST and not self._wanted.get(resource)
 
     @cached_property
     def _charge(self) -> Charge:
@@ -145,7 +157,7 @@ class PodBudget:
         return used
 
     def _kept_for_another(self, slot: Slot) -> Amounts:
-        first = self._state.usage.first_in_line(slot)
+        first = self._state.lines.kept_for(slot)
         if (
             first is None
             or self._record.turn <= first.turn

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
 
 from webhook.model.nodeset import satisfiable
 from webhook.model.plan import Tier
@@ -18,7 +19,8 @@ def is_below_cap(context: PodContext, tier: Tier) -> bool:
 
 def at_cap(context: PodContext, tier: Tier) -> AtCap | None:
     """A quota that is used up closes a tier only if that has no node outside the quota's pool."""
-    budget, holders = context.budget, context.state.pending_holders
+    budget = context.budget
+    holders = partial(context.state.pending_holders, namespace=context.pod.metadata.namespace)
     if tier.is_capped:
         slot, share = slot_in(tier, context.pod, context.rule), context.share
         if (
@@ -32,10 +34,7 @@ def at_cap(context: PodContext, tier: Tier) -> AtCap | None:
     used_up = budget.used_up(context.opened_to(tier)) if budget.quotas else ()
     if not used_up or any(map(satisfiable, context.confined_to(tier).spec.allowed_nodes)):
         return None
-    # Only the pod's own namespace's pods are named.
-    return AtCap(
-        tier, holders(used_up[0].limit.slot._replace(scope=context.pod.metadata.namespace)), used_up[0]
-    )
+    return AtCap(tier, holders(used_up[0].limit.slot), used_up[0])
 
 
 def pools_left_out(context: PodContext, tiers: Iterable[Tier]) -> str:
@@ -66,7 +65,7 @@ def place_in_line(context: PodContext) -> InLine | None:
             continue
         limits = *context.budget.of_tier(tier), *context.budget.of_quotas(context.opened_to(tier))
         shortfalls = list(filter(None, map(context.budget.shortfall, limits)))
-        in_line = context.budget.in_line_for(shortfalls[0]) if len(shortfalls) == 1 else None
+        in_line = context.budget.in_line_for(shortfalls[0].limit) if len(shortfalls) == 1 else None
         if in_line and _could_run(context, tier, shortfalls[0]):
             return in_line
     return None

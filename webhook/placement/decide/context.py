@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from webhook.fit import uncovered
 from webhook.fit.claims import NO_VOLUMES, VolumeNeeds
-from webhook.fit.shapes import wide_spreads
+from webhook.fit.shapes import host_spread, wide_spreads
 from webhook.model.nodeset import ANYWHERE, NodeSet, is_inside
 from webhook.model.plan import Plan, Tier
 from webhook.model.pod import Pod, PodSpec
@@ -32,7 +32,7 @@ from webhook.podspec import edits
 from webhook.podspec.notes import is_marked_for
 from webhook.podspec.ownership import without_additions
 from webhook.podspec.placeholder import placeholder_name
-from webhook.podspec.reachability import could_land
+from webhook.podspec.reachability import affinity_allows, could_land
 from webhook.rules.eligibility import eligible
 from webhook.rules.errors import DeniedError
 from webhook.rules.syntax import MAX_TIERS
@@ -124,14 +124,27 @@ class PodContext:
 
     @cached_property
     def open_tiers(self) -> tuple[Tier, ...]:
-        """Where a released pod could land as it stands. Of a pool's listings, its own or the last."""
+        """Where a released pod could take any node. Of a pool's listings, its own or the last."""
         if not isinstance(self.wait_state, Scheduling | Unschedulable):
             return ()
         pod, nodes = self.pod, self.state.view.nodes
-        reachable = [tier for tier in self.usable_tiers if could_land(pod.spec, tier, nodes)]
+        reachable = [
+            tier for tier in self.usable_tiers if could_land(pod.spec, tier, nodes) and self.takes_in(tier)
+        ]
         marked = [tier for tier in reachable if is_marked_for(pod.metadata, tier)]
         by_pool = {tier.nodes: tier for tier in (*reachable, *marked[::-1])}
         return tuple(tier for tier in reachable if by_pool[tier.nodes] is tier)
+
+    def takes_in(self, tier: Tier) -> bool:
+        """Whether the released pod's affinity allows all the nodes of the tier that a release now would.
+
+        It may not where the pod was released under other tiers, to one domain, or while a quota was used up.
+        """
+        has, would_have = self.pod.spec.allowed_nodes, self.confined_to(tier).spec.allowed_nodes
+        if is_inside(would_have, has):
+            return True
+        members = self.state.view.nodes.members
+        return affinity_allows(self.pod.spec, tier) and members(would_have).names <= members(has).names
 
     def is_open(self, tier: Tier) -> bool:
         """Whether the released pod could land in the tier's pool."""
@@ -170,8 +183,8 @@ class PodContext:
 
     @cached_property
     def spreads_over_tiers(self) -> bool:
-        """Whether we count the pod's spread, and so release it to one domain."""
-        return self._has_wide_spread and not self.why_unordered
+        """Whether we count the pod's hard spreads, because a release would hide nodes from the scheduler."""
+        return (self._has_wide_spread or self._has_host_spread) and not self.why_unordered
 
     @cached_property
     def volumes(self) -> VolumeNeeds:
@@ -289,9 +302,23 @@ class PodContext:
 
     @cached_property
     def _has_wide_spread(self) -> bool:
+        return len(self._parts_of_a_spread) > 1 and bool(wide_spreads(self.pod))
+
+    @cached_property
+    def _has_host_spread(self) -> bool:
+        is_virtual = self.state.view.catalog.pools.is_virtual
+        return sum(not is_virtual(nodes) for nodes in self._parts_of_a_spread) > 1 and bool(
+            host_spread(self.pod)
+        )
+
+    @cached_property
+    def _parts_of_a_spread(self) -> list[NodeSet]:
+        """The sets of nodes that a release may part: the pod's tiers, and the pools of used-up quotas."""
         if not self.pod.spec.topology_spread_constraints or self.plan.spreads_by_tier:
-            return False
-        return len({tier.nodes for tier in self.usable_tiers}) > 1 and bool(wide_spreads(self.pod))
+            return []
+        used_up = (each for tier in self.usable_tiers for each in self.budget.used_up(self.opened_to(tier)))
+        pools = (shortfall.limit.slot.nodes for shortfall in used_up)
+        return list(dict.fromkeys((*(tier.nodes for tier in self.usable_tiers), *pools)))
 
     @cached_property
     def _eligibility(self) -> tuple[tuple[Tier, ...], str]:

@@ -66,10 +66,6 @@ def lift_gate(context: PodContext) -> Decision:
     return Decision(patch, Event("PolicyGone", message, is_warning=False))
 
 
-def _lift_for_quotas(context: PodContext, remark: str) -> Decision:
-    return Decision(writes.lift_gate(context, reason_for((), None, remark or _HAS_A_PLACE)))
-
-
 def _ranked(waiting: Waiting, share: PodShare, assessments: Sequence[Assessment]) -> Waiting:
     """A pod that stays holds its rank, and its part of the share of the tier that it waits for."""
     choice = None if has_nowhere_to_go(assessments) else select(assessments)
@@ -177,7 +173,7 @@ def _release(
 ) -> Decision:
     remark = "; ".join(filter(None, (remark, pools_left_out(context, chosen))))
     if context.rule.plan is None:
-        return _lift_for_quotas(context, remark)
+        return Decision(writes.lift_gate(context, reason_for((), None, remark or _HAS_A_PLACE), domains))
     chosen = [tier for tier in chosen if tier is not ANY_NODE]
     later = spill_tier(context, chosen)
     opened = [tier for tier in chosen if tier is not later]

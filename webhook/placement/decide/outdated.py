@@ -10,7 +10,7 @@ from webhook.model.plan import Tier, nodes_of
 from webhook.model.pod import PodSpec
 from webhook.placement.decide import writes
 from webhook.placement.decide.assess import assess
-from webhook.placement.decide.assessment import HasRoom, MayGrow
+from webhook.placement.decide.assessment import Assessment, HasRoom, MayGrow
 from webhook.placement.decide.caps import is_below_cap
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.decision import Decision, Event, Removal
@@ -63,8 +63,12 @@ def replace_outdated(context: PodContext) -> Decision | None:
             context.rule, notes=msgspec.structs.replace(context.rule.notes, own=None)
         ),
     )
-    choice = select(assess(fresh))
-    if not (isinstance(choice, HasRoom) or (isinstance(choice, MayGrow) and _is_new(context, spec, choice))):
+    assessments = assess(fresh)
+    choice = select(assessments)
+    if not isinstance(choice, HasRoom | MayGrow):
+        return None
+    # The replacement may first have to wait in a tier, as this pod does, before it gets to what is new.
+    if isinstance(choice, MayGrow) and not any(_is_new(context, spec, each) for each in assessments):
         return None
     removal = writes.removal(fresh, "delete", choice.tier, _REASON, choice.domains)
     return Decision(replace(removal, old=context.pod), _replaced_event(context))
@@ -119,11 +123,15 @@ def _neighbour_terms(spec: PodSpec) -> list[PodAffinityTerm]:
     return [term for side in sides if side for term in side.required]
 
 
-def _is_new(context: PodContext, spec: PodSpec, choice: MayGrow) -> bool:
-    """Whether the replacement could ask for a node that this pod cannot."""
-    asks = context.confined_to(choice.tier).spec.allowed_nodes
-    could_ask = edits.narrowing(spec, choice.tier.nodes, context.plan.rules)[0].allowed_nodes
-    return choice.tier.can_be_asked and not is_inside(could_ask, asks)
+def _is_new(context: PodContext, spec: PodSpec, assessment: Assessment) -> bool:
+    """Whether the replacement could use a node there, or ask for one, that this pod cannot."""
+    tier = assessment.tier
+    if isinstance(assessment, HasRoom):
+        return assessment.node not in context.state.view.nodes.members(context.own_spec.allowed_nodes).names
+    if not (isinstance(assessment, MayGrow) and tier.can_be_asked):
+        return False
+    could_ask = edits.narrowing(spec, tier.nodes, context.plan.rules)[0].allowed_nodes
+    return not is_inside(could_ask, context.confined_to(tier).spec.allowed_nodes)
 
 
 def _confinement(context: PodContext) -> str:

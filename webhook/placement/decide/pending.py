@@ -73,7 +73,7 @@ def _move(context: PodContext) -> Decision:
         return Decision(triggers=(CAPACITY_FREED, node_filled(node)))
     state = context.wait_state
     is_refused = isinstance(state, Unschedulable) and state.fits_since is None and not state.model_was_wrong
-    if is_refused and context.rule.notes.own is not None and (replacement := replace_outdated(context)):
+    if is_refused and (replacement := replace_outdated(context)):
         return replacement
     if context.spreads_over_tiers and _is_in_one_domain(context):
         return _leave_its_domain(context)
@@ -109,8 +109,9 @@ def _room_for_another_scheduler(context: PodContext) -> str | None:
 
 
 def _is_in_one_domain(context: PodContext) -> bool:
-    key = wide_spreads(context.pod)[0].term.topology_key
-    return context.rule.notes.own is not None and only_value(context.pod.spec.allowed_nodes, key) is not None
+    keys = (spread.term.topology_key for spread in wide_spreads(context.pod))
+    is_pinned = any(only_value(context.pod.spec.allowed_nodes, key) is not None for key in keys)
+    return context.rule.notes.own is not None and is_pinned
 
 
 def _leave_its_domain(context: PodContext) -> Decision:
@@ -163,7 +164,8 @@ def _choose(
 
 def _can_spill_to(context: PodContext, tier: Tier) -> bool:
     spec = context.pod.spec
-    return affinity_allows(spec, tier) and not context.budget.used_up(edits.opening(spec, [tier]))
+    is_allowed = affinity_allows(spec, tier) and context.takes_in(tier)
+    return is_allowed and not context.budget.used_up(edits.opening(spec, [tier]))
 
 
 def _after_the_wait(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from webhook.model.plan import Tier
 from webhook.placement.decide.assessment import Assessment, HasRoom
 from webhook.placement.decide.context import PodContext
+from webhook.placement.decide.spread import spread_of
 from webhook.podspec import edits
 from webhook.podspec.reachability import is_kept_out, trusts_unschedulable
 
@@ -30,7 +31,9 @@ def must_have_room(context: PodContext, chosen: Sequence[Tier]) -> bool:
 
     Or leave it to be bound before we know which tier's labels it needs.
     """
-    if context.spreads_over_tiers:
+    spread = spread_of(context)
+    # We cannot steer a pod to one host, so the scheduler alone may find one that a spread over hosts allows.
+    if spread and not (spread.hosts and spread.is_whole_in(chosen)):
         return True
     if context.why_unmodelled:
         return False

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from webhook.model.plan import Plan, Tier
 from webhook.placement.decide.assessment import Assessment, AtCap
 from webhook.placement.decide.decision import Event
+from webhook.placement.state.records import NO_HOLDERS
 from webhook.placement.state.waiting import NEVER
 
 MAX_REASON = 256
@@ -40,7 +41,7 @@ def holders_in_words(assessments: Iterable[Assessment]) -> str:
     return "".join(
         f" In {each.tier.name}, Pending pods hold places: {each.holders}."
         for each in assessments
-        if isinstance(each, AtCap) and each.holders.total
+        if isinstance(each, AtCap) and each.holders != NO_HOLDERS
     )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from webhook.model.names import HOSTNAME
 from webhook.model.plan import Tier
-from webhook.model.pod import Pod
 from webhook.placement.decide.assessment import AwaitsBinds, AwaitsSpread, Full, HasRoom, Preempts, Unfit
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.growth import no_new_node_helps
@@ -42,8 +42,16 @@ def room_by_preemption(
     return found and (_awaits_binds(context, tier, [found[1]], has_room=True) or Preempts(tier, *found))
 
 
-def has_room_in(context: PodContext, tier: Tier, domains: Domains) -> bool:
-    pod = _without_spread(context.confined_to(tier, domains))
+def needs_no_new_node(context: PodContext, tier: Tier, domains: Domains, spread: PlanSpread) -> bool:
+    """Whether a node there would take the pod, once its spreads over zones and the like allow that."""
+    return spread.hosts_admit(tier, domains) != "no" and _has_room(context, tier, domains, HOSTNAME)
+
+
+def _has_room(context: PodContext, tier: Tier, domains: Domains, *spread_keys: str) -> bool:
+    """Only the pod's spreads over these keys count."""
+    pod = context.confined_to(tier, domains)
+    kept = tuple(each for each in pod.spec.topology_spread_constraints if each.topology_key in spread_keys)
+    pod = replace(pod, spec=replace(pod.spec, topology_spread_constraints=kept))
     return context.state.capacity.find_node(pod, instead_of=context.own_uids) is not None
 
 
@@ -88,7 +96,7 @@ def _beyond_the_spread(context: PodContext, full: Full, spread: PlanSpread) -> A
         options = spread.among_nodes(full.tier, horizon)
         if found := _first(context, full.tier, options, context.state.capacity.find_node):
             return AwaitsSpread(full.tier, found[1])
-    return Full(full.tier, has_nodes=True, by_spread=has_room_in(context, full.tier, ANY_DOMAIN))
+    return Full(full.tier, has_nodes=True, by_spread=_has_room(context, full.tier, ANY_DOMAIN))
 
 
 def _unfit(context: PodContext, full: Full) -> Unfit | None:
@@ -104,7 +112,3 @@ def _unfit(context: PodContext, full: Full) -> Unfit | None:
     pod = context.confined_to(tier)
     objection = context.state.capacity.objection_when_empty(pod, instead_of=context.own_uids)
     return Unfit(tier, objection) if objection and (for_any_cause or objection.kind == "volume") else None
-
-
-def _without_spread(pod: Pod) -> Pod:
-    return replace(pod, spec=replace(pod.spec, topology_spread_constraints=()))

@@ -7,7 +7,7 @@ from functools import cached_property
 from webhook.model import shares
 from webhook.model.plan import Plan, Tier
 from webhook.placement.resolve import ResolvedRule
-from webhook.placement.state.ranking import group_of, rank_by_ordinal
+from webhook.placement.state.ranking import counts_with_other_owners, group_of, has_a_parent, rank_by_ordinal
 from webhook.placement.state.reader import State
 from webhook.placement.state.records import Record, Tally
 
@@ -16,9 +16,9 @@ class PodShare:
     """A pod goes where a fresh placement would put it, given where the pods of lower rank are."""
 
     def __init__(self, state: State, record: Record, rule: ResolvedRule, plan: Plan) -> None:
-        self._state, self._record, self._plan = state, record, plan
+        self._state, self._record, self._rule, self._plan = state, record, rule, plan
         self._group = group_of(record.pod, rule, None, state.view.nodes) or ""
-        self._by_ordinal = rank_by_ordinal(record.pod.metadata)
+        self._by_ordinal = rank_by_ordinal(record.pod.metadata, rule)
 
     @cached_property
     def rank(self) -> int:
@@ -33,9 +33,15 @@ class PodShare:
 
     @property
     def needs_first_ordinal(self) -> bool:
-        """Whether we must read the StatefulSet's `ordinals.start`."""
+        """Whether we must read the StatefulSet's `ordinals.start` and `replicas`.
+
+        We may read only the built-in kind, which is the one whose pods are replaceable.
+        """
         is_known = self._state.owner_state(self._record.owner).first_ordinal is not None
-        return self._by_ordinal > 1 and not is_known and self._state.ranks.extent(self._group)[0] != 1
+        if is_known or not (self._by_ordinal and self._record.is_replaceable):
+            return False
+        may_start_above_zero = self._by_ordinal > 1 and self._state.ranks.extent(self._group)[0] != 1
+        return may_start_above_zero or has_a_parent(self._record.pod.metadata, self._rule)
 
     @cached_property
     def due(self) -> list[Tier]:
@@ -46,10 +52,11 @@ class PodShare:
     def pods(self) -> int:
         """The owner's, with this one. A rank that is free below the highest awaits a replacement.
 
-        Not so for bare pods and a Job's, which finish in any order and are never ranked again.
+        Not so for a Job's pods and those of many owners, which end in any order and are not ranked again.
         """
-        owner = self._record.pod.metadata.controller
-        if owner is None or owner.kind == "Job":
+        metadata = self._record.pod.metadata
+        is_a_jobs = metadata.controller is not None and metadata.controller.kind == "Job"
+        if is_a_jobs or counts_with_other_owners(metadata, self._rule):
             return self._others.pods + 1
         if self._by_ordinal:
             highest = max(self._state.ranks.extent(self._group)[1], self.rank) - self._first_ordinal

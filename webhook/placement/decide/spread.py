@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from msgspec.structs import replace
+
 from webhook.fit.peers import PeerTerm
-from webhook.fit.shapes import Spread, wide_spreads
+from webhook.fit.shapes import Spread, host_spread, wide_spreads
 from webhook.model.nodeset import named_values
 from webhook.model.plan import Tier, merged, nodes_of
 from webhook.model.pod import Pod
 from webhook.model.selectors import Requirement, Term
 from webhook.placement.decide.context import PodContext
-from webhook.placement.state.records import Domains
+from webhook.placement.decide.host_spread import HostCounts, Verdict
+from webhook.placement.state.records import Domains, SpreadCounts
+from webhook.podspec import edits
 
 # Which pods count: those that are released; those that ask for a node too; and those that stand by too.
 Horizon = Literal["released", "asking", "standing-by"]
@@ -25,10 +29,13 @@ _MOST_NAMED = 5
 
 def spread_of(context: PodContext) -> "PlanSpread | None":
     """None where the scheduler is left to count."""
-    if not context.spreads_over_tiers:
-        return None
-    tiers = [tier for tier in context.usable_tiers if not tier.is_closed] or list(context.usable_tiers)
-    return PlanSpread(context, tiers)
+    return PlanSpread(context) if context.spreads_over_tiers else None
+
+
+def per_host(context: PodContext) -> int | None:
+    """How many such pods a new node may take under a spread over hosts, where other hosts set a limit."""
+    spread = spread_of(context)
+    return spread.hosts.most_on_a_new_host if spread and spread.hosts else None
 
 
 @dataclass(frozen=True)
@@ -54,9 +61,12 @@ class _Counts:
 
 
 class PlanSpread:
-    def __init__(self, context: PodContext, tiers: Sequence[Tier]) -> None:
-        self._context, self._tiers = context, tiers
-        self._real = [tier for tier in tiers if not context.state.view.catalog.pools.is_virtual(tier.nodes)]
+    """Pods count wherever they run. A domain holds the others back only if the pod could ever enter it."""
+
+    def __init__(self, context: PodContext) -> None:
+        self._context, self._pools = context, context.state.view.catalog.pools
+        self._tiers = list(filter(self._could_ever_enter, context.usable_tiers))
+        self._real = [tier for tier in self._tiers if not self._pools.is_virtual(tier.nodes)]
 
     def among_nodes(self, tier: Tier, horizon: Horizon) -> list[Domains]:
         """The domains of the tier's nodes that can take one more pod, the best first."""
@@ -65,10 +75,32 @@ class PlanSpread:
             for values in self._values_in(tier)
             if all(each.allows(value, horizon) for each, value in zip(self._counts, values, strict=True))
         )
-        return [
-            self._pinned(values)
-            for values in sorted(allowed, key=lambda each: self._rank(each, tier, horizon))
-        ]
+        options = map(self._pinned, sorted(allowed, key=lambda each: self._rank(each, tier, horizon)))
+        verdicts = ("yes",) if horizon == "released" else ("yes", "not-before-binds")
+        return [domains for domains in options if self.hosts_admit(tier, domains) in verdicts]
+
+    def hosts_admit(self, tier: Tier, domains: Domains) -> Verdict:
+        """What the pod's spread over hosts, if it has one, says to a release to these nodes."""
+        spread = host_spread(self._context.pod)
+        if spread is None or self.hosts is None or self._pools.is_virtual(tier.nodes):
+            return "yes"
+        pod = self._context.confined_to(tier, domains)
+        return self.hosts.admits(self._context.state.capacity.spread_domains(pod, spread))
+
+    @cached_property
+    def hosts(self) -> HostCounts | None:
+        """None for a pod with no hard spread over hosts."""
+        spread = host_spread(self._context.pod)
+        if spread is None:
+            return None
+        found = self._found(spread)
+        slack = spread.max_skew - found.counts_itself
+        return HostCounts.of(slack, self._with_nodes(spread), found.placed, found.assumed)
+
+    def is_whole_in(self, tiers: Sequence[Tier]) -> bool:
+        """Whether a pod that is released to all these tiers sees every node that its spreads count."""
+        chosen = {tier.nodes for tier in tiers}
+        return all(tier.nodes in chosen for tier in (self._tiers if self._counts else self._real))
 
     def to_ask_for(self, horizon: Horizon) -> list[Domains]:
         """Where a new node would serve, the best first. A pod that runs already keeps its domain."""
@@ -103,12 +135,10 @@ class PlanSpread:
 
     @cached_property
     def _counts(self) -> list[_Counts]:
-        everywhere = self._context.confined_to(merged(self._tiers))
-        return [self._count(everywhere, each) for each in wide_spreads(everywhere)]
+        return list(map(self._count, wide_spreads(self._context.pod)))
 
-    def _count(self, everywhere: Pod, spread: Spread) -> _Counts:
-        context, known = self._context, self._known(spread)
-        found = context.state.capacity.spread_counts(everywhere, spread, instead_of=context.own_uids)
+    def _count(self, spread: Spread) -> _Counts:
+        found, known = self._found(spread), self._with_nodes(spread) | self._named(spread)
         loads: dict[Horizon, Counter[str]] = {"released": Counter(found.placed)}
         loads["asking"] = loads["released"] + self._asked_by_others(spread.term, is_firm=True)
         loads["standing-by"] = loads["asking"] + self._asked_by_others(spread.term, is_firm=False)
@@ -117,18 +147,35 @@ class PlanSpread:
         loads = {name: load + found.pending for name, load in loads.items()}
         return _Counts(spread.term, spread.max_skew - found.counts_itself, known, loads, floors)
 
-    def _known(self, spread: Spread) -> frozenset[str]:
+    def _found(self, spread: Spread) -> SpreadCounts:
+        context = self._context
+        everywhere = replace(context.pod, spec=context.opened_to(merged(context.usable_tiers)))
+        return context.state.capacity.spread_counts(everywhere, spread, instead_of=context.own_uids)
+
+    def _with_nodes(self, spread: Spread) -> frozenset[str]:
+        if not self._real:
+            return frozenset()
+        return self._context.state.capacity.spread_domains(self._on_real_nodes(self._real), spread)
+
+    def _named(self, spread: Spread) -> frozenset[str]:
         """An autoscaled tier also has the domains that its selector or the rules name."""
-        context, growing = self._context, [tier for tier in self._real if tier.pool.autoscaled]
-        known = frozenset[str]()
-        if self._real:
-            known = context.state.capacity.spread_domains(context.confined_to(merged(self._real)), spread)
-        if growing:
-            allowed = context.confined_to(merged(growing)).spec.allowed_nodes
-            key = spread.term.topology_key
-            named = named_values((*context.plan.rules.required, *nodes_of(growing)), key)
-            known |= named & named_values(allowed, key)
-        return known
+        growing, key = [tier for tier in self._real if tier.pool.autoscaled], spread.term.topology_key
+        if not growing:
+            return frozenset()
+        named = named_values((*self._context.plan.rules.required, *nodes_of(growing)), key)
+        return frozenset(named & named_values(self._on_real_nodes(growing).spec.allowed_nodes, key))
+
+    def _on_real_nodes(self, tiers: Sequence[Tier]) -> Pod:
+        """The pod, confined to those nodes of the tiers that are not virtual and that it could ever enter."""
+        context, budget = self._context, self._context.budget
+        spec = context.opened_to(merged(tiers))
+        shut = (limit.slot.nodes for limit in budget.of_quotas(spec) if not budget.could_ever_fit(limit))
+        spec = edits.excluding(edits.confining(spec, self._pools.local.nodes), shut, may_add_terms=True)
+        return replace(context.pod, spec=spec)
+
+    def _could_ever_enter(self, tier: Tier) -> bool:
+        budget = self._context.budget
+        return not tier.is_closed and all(map(budget.could_ever_fit, budget.of_tier(tier)))
 
     def _asked_by_others(self, term: PeerTerm, *, is_firm: bool) -> Counter[str]:
         own, asked = self._context.ask, Counter(self._context.state.asks.in_domains(term, is_firm))
@@ -143,7 +190,11 @@ class PlanSpread:
     def _rank(self, values: tuple[str, ...], tier: Tier, horizon: Horizon) -> tuple[object, ...]:
         """Of two equally empty domains, a capped tier spends its place on the one that fewer tiers serve."""
         orders = [self._order(each, value, horizon) for each, value in zip(self._counts, values, strict=True)]
-        served_by = sum(values in self._values_in(each) for each in self._tiers) if tier.is_capped else 0
+        served_by = (
+            sum(values in self._values_in(each) for each in self._tiers)
+            if self._context.is_limited(tier)
+            else 0
+        )
         return [order[:2] for order in orders], served_by, values
 
     def _order(self, counts: _Counts, domain: str, horizon: Horizon) -> tuple[int, bool, str]:

@@ -11,8 +11,8 @@ from webhook.placement.decide.caps import free_places
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.decision import Decision, EndAsk, StartAsks
 from webhook.placement.decide.growth import possible, wanted_in
-from webhook.placement.decide.room import has_room_in
-from webhook.placement.decide.spread import spread_of
+from webhook.placement.decide.room import needs_no_new_node
+from webhook.placement.decide.spread import per_host, spread_of
 from webhook.placement.state.records import ANY_DOMAIN, Ask
 from webhook.placement.state.slots import slot_in
 from webhook.podspec.placeholder import placeholder_for
@@ -29,7 +29,7 @@ def standing_by(context: PodContext, tiers: Sequence[Tier]) -> Decision | None:
         return standing_by(context, ())
     wanted = wanted_in(context, everywhere, domains := options[0])
     # Where only the spread keeps the pod from a domain's room, no node is needed.
-    needs_a_node = not (spread and has_room_in(context, everywhere, domains))
+    needs_a_node = not (spread and needs_no_new_node(context, everywhere, domains, spread))
     if (
         ask
         and not ask.is_firm
@@ -37,7 +37,11 @@ def standing_by(context: PodContext, tiers: Sequence[Tier]) -> Decision | None:
     ):
         return None
     pod, pools = context.confined_to(everywhere), context.state.view.catalog.pools
-    placeholder = placeholder_for(pod, wanted, pools, is_standby=True) if needs_a_node else None
+    placeholder = (
+        placeholder_for(pod, wanted, pools, per_host=per_host(context), is_standby=True)
+        if needs_a_node
+        else None
+    )
     # A pool's listings share one slot, where the pod must count once.
     slots = dict.fromkeys(slot_in(tier, pod, context.rule) for tier in covered if context.is_limited(tier))
     standby = Ask(

@@ -33,10 +33,10 @@ def release(context: PodContext, spec: PodSpec, opened: Sequence[Tier], reason: 
     )
 
 
-def lift_gate(context: PodContext, reason: str) -> Patch:
+def lift_gate(context: PodContext, reason: str, domains: Domains = ANY_DOMAIN) -> Patch:
     pod = context.pod
     metadata = with_reason(unmarked(pod.metadata), reason)
-    spec = _within_quotas(context, edits.gated(pod.spec, False))
+    spec = _within_quotas(context, edits.within(edits.gated(pod.spec, False), domains.term))
     return Patch("release", pod, Pod(metadata, spec, pod.status), context.own_placeholder)
 
 

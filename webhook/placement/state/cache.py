@@ -16,10 +16,11 @@ from webhook.placement.resolve import resolve_existing
 from webhook.placement.state.asks import Asks, ask_outcome
 from webhook.placement.state.capacity import Capacity
 from webhook.placement.state.indexes import UNBOUND, Indexes, held_while_unschedulable
+from webhook.placement.state.lines import Lines
 from webhook.placement.state.marks import Marks
 from webhook.placement.state.needs_reconcile import needs_reconcile
 from webhook.placement.state.queue import Item, Timers, WorkQueue
-from webhook.placement.state.ranking import goes_by_cost, standing_of
+from webhook.placement.state.ranking import goes_by_cost, has_a_parent, standing_of
 from webhook.placement.state.ranks import Ranks
 from webhook.placement.state.records import (
     NO_HOLD,
@@ -74,7 +75,8 @@ class PodCache:
         self.is_synced = False  # whether a pod that is new to us is also new to the cluster
         self.indexes, self.marks = Indexes(), Marks(self.uncovered)
         self.queue, self.timers = WorkQueue() if queue is None else queue, Timers()
-        self.usage = Usage(self.queue, self.changed)
+        self.lines = Lines(self.queue, self.timers)
+        self.usage = Usage(self.queue, self.lines, self.changed)
         self.capacity = Capacity(
             self._namespace_labels, view.storage, self.uncovered, partial(self.queue.notify, BINDS_DONE)
         )
@@ -112,7 +114,7 @@ class PodCache:
             self.on_change(record, None)
             self._rank(record, record.standing, None, now)
             self.usage.add(record.hold, -1, now)
-            self.usage.set_line(uid, None, now)
+            self.lines.set(uid, None, now)
             self.queue.discard(Item("pod", uid))
             self.reservations.end_claimed(uid, now)
             was_evicted = record.pod.spec.node_name and record.assumed
@@ -141,10 +143,12 @@ class PodCache:
     def uncovered(self, pod: Pod) -> str | None:
         return uncovered(pod, self.view, self.settings)
 
-    def pending_holders(self, slot: Slot) -> Holders:
-        uids = self.indexes.unschedulable_in.get(slot, {})
-        first = (self.records[uid].observed.metadata for uid in itertools.islice(uids, _HOLDERS_NAMED))
-        return Holders(tuple(sorted(f"{each.namespace}/{each.name}" for each in first)), len(uids))
+    def pending_holders(self, slot: Slot, namespace: str) -> Holders:
+        by_namespace = self.indexes.unschedulable_in.get(slot, {})
+        own = by_namespace.get(namespace, {})
+        first = (self.records[uid].observed.metadata for uid in itertools.islice(own, _HOLDERS_NAMED))
+        named = tuple(sorted(f"{namespace}/{metadata.name}" for metadata in first))
+        return Holders(named, len(own) - len(named), sum(map(len, by_namespace.values())) - len(own))
 
     def leaving_until(self, key: Key, tier: Tier) -> float:
         pods = (
@@ -164,7 +168,7 @@ class PodCache:
             self._update(record, record, now)
             new = self.records[uid]
             if new.standing and new.rule and record.rule and new.rule.counted is not record.rule.counted:
-                self.ranks.changed(new.standing.group, now, is_rewritten=goes_by_cost(new.pod.metadata))
+                self.ranks.changed(new.standing.group, now, is_rewritten=goes_by_cost(new))
 
     def set_waiting(self, uid: str, waiting: Waiting, now: float) -> None:
         old = self.records[uid]
@@ -248,6 +252,8 @@ class PodCache:
         rule = resolve_existing(pod, self.view, self.settings)
         if rule is None:
             return replace(draft, rule=None, tier=None, former_tier=None, slots=(), is_outside=False)
+        if pod.is_gated and self.owner_state(draft.owner).has_one_pod and has_a_parent(pod.metadata, rule):
+            rule = replace(rule, notes=replace(rule.notes, only_pod=True))
         is_running = pod.spec.node_name and not pod.is_finished
         tier = tier_of_node(pod, rule.counted, nodes) if rule.counted and is_running else None
         # A pool that is missing may be in the middle of a replace.
@@ -284,7 +290,7 @@ class PodCache:
             for slot in new.slots:
                 self.queue.notify(usage_changed(slot.key), now)  # for the Events that name it
         if new.waiting is None or new.assumed:
-            self.usage.set_line(new.uid, None, now)
+            self.lines.set(new.uid, None, now)
         if old:
             self._touch(old, now)
         self._touch(new, now)
@@ -297,7 +303,7 @@ class PodCache:
         if new:
             self.ranks.add(record.uid, new)
         for group in {each.group for each in (old, new) if each}:
-            self.ranks.changed(group, now, is_rewritten=goes_by_cost(record.pod.metadata))
+            self.ranks.changed(group, now, is_rewritten=goes_by_cost(record))
         if record.rule and record.rule.counted and record.rule.counted.has_shares:
             self.queue.notify(usage_changed(record.rule.key), now)
 

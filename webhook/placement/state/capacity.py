@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from webhook.fit import Objection, Snapshot
 from webhook.fit.claims import VolumeNeeds, is_being_provisioned
+from webhook.fit.domain_counts import DomainCounter
 from webhook.fit.node_info import NodeInfo
 from webhook.fit.preemption import fits_by_preemption, hosts_with_lesser_pods
 from webhook.fit.shapes import Spread
+from webhook.model.names import HOSTNAME
 from webhook.model.node import Node
 from webhook.model.nodeset import NodeSet, only_value
 from webhook.model.pod import Pod
@@ -174,7 +176,8 @@ class Capacity:
             and includes(counter.peers, each.metadata)
             and (domain := only_value(each.spec.allowed_nodes, key)) is not None
         )
-        return SpreadCounts(placed, pending, counts_itself=includes(counter.peers, pod.metadata))
+        assumed = self._assumed_among(counter, instead_of) if key == HOSTNAME else Counter[str]()
+        return SpreadCounts(placed, assumed, pending, counts_itself=includes(counter.peers, pod.metadata))
 
     def spread_domains(self, pod: Pod, spread: Spread) -> frozenset[str]:
         return self._snapshot.layout.spread_domains(self._snapshot.needs(pod), spread).values
@@ -187,6 +190,16 @@ class Capacity:
         self._place_assumed()
         with self._snapshot.without(uids):
             yield
+
+    def _assumed_among(self, counter: DomainCounter, instead_of: Sequence[str]) -> Counter[str]:
+        includes = self._snapshot.population.includes
+        return Counter(
+            host
+            for node, pods in self._assumed_on.items()
+            if (host := self._nodes[node].metadata.labels.get(HOSTNAME, "")) in counter.counts
+            for uid, pod in pods.items()
+            if uid not in instead_of and includes(counter.peers, pod.metadata)
+        )
 
     def _next_generation(self) -> None:
         self.generation += 1

@@ -38,15 +38,16 @@ class Indexes:
         self.by_namespace: dict[str, Uids] = {}
         # The pods whose slots depend on a node. Unbound ones depend on every node's taints.
         self.by_node: dict[str, Uids] = {}
-        self.unschedulable_in: dict[Slot, Uids] = {}
+        self.unschedulable_in: dict[Slot, dict[str, Uids]] = {}  # then by namespace
         self.terminating_in: dict[tuple[Key, NodeSet], Uids] = {}
 
     def add(self, record: Record) -> None:
-        self.by_namespace.setdefault(record.observed.metadata.namespace, {})[record.uid] = None
+        namespace = record.observed.metadata.namespace
+        self.by_namespace.setdefault(namespace, {})[record.uid] = None
         if _depends_on_nodes(record):
             self.by_node.setdefault(record.pod.spec.node_name, {})[record.uid] = None
         for slot in held_while_unschedulable(record):
-            self.unschedulable_in.setdefault(slot, {})[record.uid] = None
+            self.unschedulable_in.setdefault(slot, {}).setdefault(namespace, {})[record.uid] = None
         if record.rule is None:
             return
         if record.tier and record.pod.is_terminating:
@@ -62,10 +63,13 @@ class Indexes:
             owner.away += is_away(record)
 
     def remove(self, record: Record) -> None:
-        _discard(self.by_namespace, record.observed.metadata.namespace, record.uid)
+        namespace = record.observed.metadata.namespace
+        _discard(self.by_namespace, namespace, record.uid)
         _discard(self.by_node, record.pod.spec.node_name, record.uid)
         for slot in held_while_unschedulable(record):
-            _discard(self.unschedulable_in, slot, record.uid)
+            _discard(self.unschedulable_in.get(slot, {}), namespace, record.uid)
+            if not self.unschedulable_in.get(slot):
+                self.unschedulable_in.pop(slot, None)
         if record.rule is None:
             return
         pods = self.policies[record.rule.key]

@@ -1,6 +1,7 @@
 """Which pods are ranked together. A scale-in removes the highest ranks first.
 
-Under shares those are one owner's pods. Otherwise they are the pods of a spread in one tier and one domain.
+Under shares those are one owner's pods, or those of owners that each stand for a pod or a run.
+Otherwise they are the pods of a spread in one tier and one domain.
 """
 
 import sys
@@ -20,6 +21,9 @@ from webhook.podspec.reachability import could_land
 
 MAX_ORDINAL = 20_000  # a StatefulSet's later pods are ranked like any other owner's
 MAX_RANK = 500_000
+_REPLICATING_KINDS = "ReplicaSet", "ReplicationController", "StatefulSet"
+# A controller of another kind that keeps replicas of one template labels them with one of these.
+_REVISION_LABELS = "pod-template-hash", "controller-revision-hash"
 
 
 def standing_of(record: Record, nodes: NodeIndex) -> Standing | None:
@@ -34,7 +38,7 @@ def standing_of(record: Record, nodes: NodeIndex) -> Standing | None:
     group = group_of(pod, rule, tier, nodes)
     if group is None:
         return None
-    rank = rank_by_ordinal(pod.metadata) or (rule.notes.rank if 0 < rule.notes.rank < MAX_RANK else 0)
+    rank = rank_by_ordinal(pod.metadata, rule) or (rule.notes.rank if 0 < rule.notes.rank < MAX_RANK else 0)
     elsewhere = () if pod.spec.node_name else tuple(_could_land_in(pod, rule.counted, tier, nodes))
     return Standing(group, rank, tier.id if tier else None, elsewhere, domain_of(pod, nodes))
 
@@ -43,22 +47,42 @@ def group_of(pod: Pod, rule: ResolvedRule, tier: Tier | None, nodes: NodeIndex) 
     metadata, plan = pod.metadata, rule.counted
     if plan and plan.has_shares:
         return _owners_group(metadata, rule)
-    domain = domain_of(pod, nodes) if goes_by_cost(metadata) and not has_own_cost(metadata) else None
+    domain = domain_of(pod, nodes) if _reads_costs(metadata) and not has_own_cost(metadata) else None
     if domain is None or (tier is None and plan and plan.tiers):
         return None
     return sys.intern(f"{_owners_group(metadata, rule)} {tier.index if tier else ''} {domain}")
 
 
-def goes_by_cost(metadata: ObjectMeta) -> bool:
-    """Whether the pod's owner may read a deletion cost."""
+def counts_with_other_owners(metadata: ObjectMeta, rule: ResolvedRule) -> bool:
+    """Whether the pod's owner is one of many that come and go, as a CronJob's Jobs do.
+
+    Each would round its share up by itself. An owner that scales in must keep its own shares as it does.
+    """
     owner = metadata.controller
-    return owner is not None and owner.kind not in ("StatefulSet", "Job")
+    if owner is None or rule.notes.only_pod:
+        return True
+    if owner.kind in _REPLICATING_KINDS or any(label in metadata.labels for label in _REVISION_LABELS):
+        return False
+    return has_a_parent(metadata, rule) or owner.name == metadata.name
 
 
-def rank_by_ordinal(metadata: ObjectMeta) -> int:
-    """0 for all but a StatefulSet's pods."""
+def has_a_parent(metadata: ObjectMeta, rule: ResolvedRule) -> bool:
+    """Whether another object made the pod's owner."""
     owner = metadata.controller
-    number = metadata.name.rpartition("-")[2] if owner and owner.kind == "StatefulSet" else ""
+    return owner is not None and rule.notes.workload not in ("", f"{owner.kind}/{owner.name}")
+
+
+def goes_by_cost(record: Record) -> bool:
+    """Whether the deletion costs of the pod's group decide a scale-in."""
+    metadata = record.pod.metadata
+    return _reads_costs(metadata) and not (record.rule and counts_with_other_owners(metadata, record.rule))
+
+
+def rank_by_ordinal(metadata: ObjectMeta, rule: ResolvedRule) -> int:
+    """0 for all but the pods of a StatefulSet that counts by itself."""
+    owner = metadata.controller
+    is_ordered = owner and owner.kind == "StatefulSet" and not rule.notes.only_pod
+    number = metadata.name.rpartition("-")[2] if is_ordered else ""
     return int(number) + 1 if number.isdecimal() and len(number) < 6 and int(number) < MAX_ORDINAL else 0
 
 
@@ -72,11 +96,19 @@ def domain_of(pod: Pod, nodes: NodeIndex) -> str | None:
     return node.metadata.labels.get(key) if node else only_value(pod.spec.allowed_nodes, key)
 
 
+def _reads_costs(metadata: ObjectMeta) -> bool:
+    owner = metadata.controller
+    return owner is not None and owner.kind not in ("StatefulSet", "Job")
+
+
 def _owners_group(metadata: ObjectMeta, rule: ResolvedRule) -> str:
-    """A CronJob's Jobs count together, and so do pods that have no owner."""
-    owner = metadata.controller.uid if metadata.controller else ""
-    is_scheduled = owner and rule.notes.workload.startswith("CronJob/")
-    return sys.intern(f"{rule.key} {metadata.namespace} {rule.notes.workload if is_scheduled else owner}")
+    """Pods with no owner count together, and so do owners of one kind whose maker we cannot read."""
+    owner = metadata.controller
+    if owner and not counts_with_other_owners(metadata, rule):
+        name = owner.uid
+    else:
+        name = rule.notes.workload if has_a_parent(metadata, rule) else owner.kind if owner else ""
+    return sys.intern(f"{rule.key} {metadata.namespace} {name}")
 
 
 def _at_the_gate(record: Record, rule: ResolvedRule) -> Standing | None:

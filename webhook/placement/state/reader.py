@@ -34,7 +34,13 @@ class UsageReader(Protocol):
     def of(self, slot: Slot) -> Mapping[str, int]:
         """By resource, with reservations and the writes that are on their way."""
 
-    def first_in_line(self, slot: Slot) -> InLine | None: ...
+    def of_daemons(self, slot: Slot) -> Mapping[str, int]: ...
+
+
+class LinesReader(Protocol):
+    def kept_for(self, slot: Slot) -> InLine | None: ...
+
+    def stalled_at(self, slot: Slot) -> Mapping[str, int]: ...
 
 
 class CapacityReader(Protocol):
@@ -144,6 +150,9 @@ class State(Protocol):
     def usage(self) -> UsageReader: ...
 
     @property
+    def lines(self) -> LinesReader: ...
+
+    @property
     def capacity(self) -> CapacityReader: ...
 
     @property
@@ -163,7 +172,8 @@ class State(Protocol):
 
     def record(self, uid: str) -> Record | None: ...
 
-    def pending_holders(self, slot: Slot) -> Holders: ...
+    def pending_holders(self, slot: Slot, namespace: str) -> Holders:
+        """Only this namespace's pods are named, since its users read the Event."""
 
     def leaving_until(self, key: Key, tier: Tier) -> float:
         """When the last of the policy's terminating pods in the tier is due to be gone; 0 if none is."""

@@ -38,6 +38,7 @@ class Hold(NamedTuple):
 
     slots: tuple[Slot, ...] = ()
     charge: Charge = ONE_POD
+    is_of_a_daemon: bool = False  # a DaemonSet's pod or a mirror pod, which stays as long as its node
 
 
 NO_HOLD = Hold()
@@ -55,12 +56,14 @@ class InLine(NamedTuple):
 class Holders(NamedTuple):
     """The pods that hold places under a cap, and that the scheduler has found no node for."""
 
-    first: tuple[str, ...] = ()  # as namespace/name
-    total: int = 0
+    named: tuple[str, ...] = ()  # as namespace/name; only of the namespace that reads the message
+    unnamed: int = 0  # of that namespace
+    elsewhere: int = 0
 
     def __str__(self) -> str:
-        more = self.total - len(self.first)
-        return ", ".join(self.first) + f" and {more:,} more" * bool(more)
+        own = ", ".join(self.named) + f" and {self.unnamed:,} more" * bool(self.unnamed)
+        others = f"{self.elsewhere:,} in other namespaces" * bool(self.elsewhere)
+        return ", and ".join(filter(None, (own, others)))
 
 
 NO_HOLDERS = Holders()
@@ -132,7 +135,7 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
 
     @property
     def hold(self) -> Hold:
-        return Hold(self.slots, self.charge)
+        return Hold(self.slots, self.charge, self.is_under_quota and self.observed.belongs_to_a_node)
 
     @property
     def turn(self) -> Turn:
@@ -166,6 +169,7 @@ class OwnerState(NamedTuple):
     next_survey_at: float = 0.0  # when we may go through its pods again
     next_pod: str = ""  # the uid of the one that was first to return the last time
     first_ordinal: int | None = None  # a StatefulSet's, once we have asked; negative if we got no answer
+    has_one_pod: bool = False  # whether it wanted one replica when we asked
 
 
 class Reservation(NamedTuple):
@@ -216,6 +220,7 @@ class SpreadCounts(NamedTuple):
     """The pods that one spread constraint counts, by domain."""
 
     placed: Mapping[str, int]  # on nodes, or assumed on them
+    assumed: Counter[str]  # those of them that are not bound yet, for a spread over hosts
     pending: Counter[str]  # released to that domain, where they have no room
     counts_itself: bool
 
