@@ -90,6 +90,20 @@ def test_the_schema_refuses_a_bad_policy_even_in_an_outage(plane, spec, complain
         plane.api.create(custom(OURS, "PlacementPolicy", "bad", spec), dry_run=True)
 
 
+@pytest.mark.parametrize(
+    ("name", "spec", "complaint"),
+    [
+        ("gpu", {"canRun": ["hostPath"]}, "only the pool named burst"),
+        ("burst", {"canRun": ["volumeClaims"]}, "Unsupported value"),
+        ("burst", {"canRun": ["hostPath"], "cannotRun": ["privileged", "hostPath"]}, "keep it in one"),
+    ],
+)
+def test_the_schema_refuses_a_bad_can_run_even_in_an_outage(plane, name, spec, complaint):
+    bad = custom(OURS, "PlacementPool", name, {"nodeSelector": {"a": "b"}} | spec)
+    with pytest.raises(ApiError, match=complaint):
+        plane.api.create(bad, dry_run=True)
+
+
 def test_a_workload_rule_is_by_host_unless_it_says_otherwise(plane):
     policy = custom(OURS, "PlacementPolicy", "near", {"workloads": [{"near": {"app": "cache"}}]})
     assert (

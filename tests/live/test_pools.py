@@ -214,6 +214,25 @@ def test_a_pool_named_burst_replaces_the_built_in_one(cluster, api):
     fills_only(api, deployment("off", 3, labels={BURST: "off"}, tolerations=TOLERATE_ALL), "local-1")
 
 
+def test_a_pool_named_burst_keeps_each_built_in_check_that_it_does_not_lift(cluster, api):
+    add_pool(cluster, pool("burst", {"type": "virtual-kubelet"}, cannotRun=["volumeClaims"]))
+    cluster.add_nodes(virtual_node(taints=[]))
+    container = {"name": "app", "image": "app", "securityContext": {"privileged": True}}
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+
+    def denial(**spec):
+        return refusal(api.create, pod(labels={BURST: "enforce"}, **spec))
+
+    assert "cannot run privileged" in denial(containers=[container])
+    assert "cannot run volumeClaims" in denial(volumes=[claim])
+
+    api.patch("PlacementPool", "burst", {"spec": {"canRun": ["privileged"]}})
+    wait_until(lambda: not denial(containers=[container]))
+    wait_for_nodes(api, {"virtual-1": 1})
+    assert "cannot run hostNetwork" in denial(hostNetwork=True)
+    assert "cannot run volumeClaims" in denial(volumes=[claim])
+
+
 def test_a_pool_named_hybrid_replaces_the_built_in_one(cluster, api):
     add_pool(cluster, gpu_pool("hybrid", protect=True))
     cluster.add_nodes(*mixed_nodes(), gpu_node())

@@ -263,6 +263,10 @@ INVALID = [
     (pool("x", {"a": "b"}, labels={"team": "-x"}), "spec.labels"),
     (pool("x", {"a": "b"}, taints=[{"key": "a", "effect": "Never"}]), "spec.taints[0]"),
     (pool("x", {"a": "b"}, cannotRun=["windows"]), "spec.cannotRun"),
+    (pool("x", {"a": "b"}, canRun=["hostPath"]), "spec.canRun: only the pool named burst"),
+    (pool("burst", {"a": "b"}, canRun=["hostPath", "windows"]), "spec.canRun[1]"),
+    (pool("burst", {"a": "b"}, canRun=["volumeClaims"]), "spec.canRun[0]"),
+    (pool("burst", {"a": "b"}, canRun=["hostPath"], cannotRun=["hostPath"]), "in spec.cannotRun too"),
 ]
 
 

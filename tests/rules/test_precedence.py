@@ -156,6 +156,28 @@ def test_a_placement_pool_says_what_it_cannot_run():
     assert world.mutate(pod(volumes=[claim])).open == "h1 h2"
 
 
+@pytest.mark.parametrize(
+    ("name", "spec", "refused"),
+    [
+        ("burst", {}, "hostNetwork privileged resource hostPath"),
+        ("burst", {"cannotRun": ["volumeClaims"]}, "hostNetwork privileged resource hostPath claim"),
+        ("burst", {"cannotRun": ["hostPath"]}, "hostNetwork privileged resource hostPath"),
+        ("burst", {"canRun": ["hostPath"]}, "hostNetwork privileged resource"),
+        (
+            "burst",
+            {"canRun": ["hostNetwork", "privileged"], "cannotRun": ["volumeClaims"]},
+            "resource hostPath claim",
+        ),
+        ("serverless", {"cannotRun": ["volumeClaims"]}, "claim"),
+    ],
+)
+def test_only_a_pool_named_burst_starts_from_the_built_in_checks(name, spec, refused):
+    world = World(pool(name, {"type": "virtual-kubelet"}, **spec), policy(name))
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    uses = CANNOT_BURST | {"claim": {"volumes": [claim]}}
+    assert [feature for feature, use in uses.items() if world.mutate(pod(**use)).denial] == refused.split()
+
+
 NOT_VIRTUAL = required({"matchExpressions": [expression("type", "NotIn", "virtual-kubelet")]})
 IMPOSSIBLE = [
     ([], pod({BURST: "enforce"}, hostNetwork=True), ["enforce", "hostNetwork"]),

@@ -5,7 +5,7 @@ from webhook.model.decode import Json, convert
 from webhook.model.errors import InvalidError
 from webhook.model.nodeset import NOWHERE
 from webhook.model.plan import Key
-from webhook.model.pools import HYBRID_KEYS, NodeSync, Pool
+from webhook.model.pools import BURST, HYBRID_KEYS, NodeSync, Pool
 from webhook.model.selectors import term_of
 from webhook.model.taints import Taint, Toleration, toleration_of
 from webhook.rules import syntax
@@ -23,6 +23,7 @@ class _Spec(Value, frozen=True):
     update_existing_nodes: bool = False
     protect: bool = False
     cannot_run: tuple[str, ...] = ()
+    can_run: tuple[str, ...] = ()
     autoscaled: bool = False
 
 
@@ -48,7 +49,7 @@ def parse(key: Key, manifest: Json) -> Pool:
         spec.node_selector,
         spec.taints,
         (*map(toleration_of, spec.taints), *spec.tolerations),
-        frozenset(spec.cannot_run),
+        _cannot_run(key.name, spec),
         NodeSync(spec.labels, spec.taints, since, spec.protect, vendors_keys, uid=parsed.metadata.uid),
         spec.autoscaled,
     )
@@ -78,8 +79,34 @@ def _check(spec: _Spec) -> None:
         if any(earlier.slot == taint.slot for earlier in spec.taints[:index]):
             raise InvalidError(f"spec.taints[{index}]", f"{taint.slot} is listed twice; keep one")
     syntax.check_tolerations(spec.tolerations, "spec.tolerations")
+
+
+def _cannot_run(name: str, spec: _Spec) -> frozenset[str]:
+    """A pool named burst starts from the built-in list, so that no check is lost by leaving it out."""
     for index, feature in enumerate(spec.cannot_run):
         syntax.check_choice(feature, FEATURES, f"spec.cannotRun[{index}]")
+    if spec.can_run and name != BURST.name:
+        raise InvalidError(
+            "spec.canRun",
+            "only the pool named burst has built-in checks to lift; "
+            "remove it, and this pool runs whatever its cannotRun leaves out",
+        )
+    for index, feature in enumerate(spec.can_run):
+        syntax.check_choice(feature, sorted(BURST.cannot_run), f"spec.canRun[{index}]")
+        if feature in spec.cannot_run:
+            raise InvalidError(f"spec.canRun[{index}]", f"{feature} is in spec.cannotRun too; keep it in one")
+    return _built_in_checks(name).union(spec.cannot_run).difference(spec.can_run)
+
+
+def feature_fields(name: str, cannot_run: frozenset[str]) -> Json:
+    """The `cannotRun` and `canRun` with which a pool of this name refuses exactly these features."""
+    built_in = _built_in_checks(name)
+    fields = {"cannotRun": cannot_run - built_in, "canRun": built_in - cannot_run}
+    return {field: sorted(features) for field, features in fields.items() if features}
+
+
+def _built_in_checks(name: str) -> frozenset[str]:
+    return BURST.cannot_run if name == BURST.name else frozenset()
 
 
 def _check_node_label(key: str, value: str, spec: _Spec) -> None:
