@@ -198,6 +198,35 @@ def test_the_printed_pool_lets_pods_burst_to_a_stray_virtual_node(cluster, api, 
     wait_for_spread(api, {"virtual": 1})
 
 
+@pytest.mark.parametrize(
+    ("stray", "checks"),
+    [
+        (
+            virtual_node("virtual-2", taints=[{"key": "example.com/serverless", "effect": "NoSchedule"}]),
+            {"cannotRun": ["volumeClaims"], "canRun": ["hostPath"]},
+        ),
+        (
+            node("virtual-2", labels={"liqo.io/type": "virtual-node"}),
+            {"cannotRun": ["hostNetwork", "privileged", "resourceClaims", "volumeClaims"]},
+        ),
+    ],
+    ids=["named burst", "beside burst"],
+)
+def test_the_printed_pool_refuses_what_the_present_burst_pool_does(cluster, api, doctor, stray, checks):
+    cluster.add_nodes(virtual_node(taints=[]), stray)
+    spec = {
+        "nodeSelector": {"type": "virtual-kubelet"},
+        "cannotRun": ["volumeClaims"],
+        "canRun": ["hostPath"],
+    }
+    api.create(custom("podplacer.io/v1alpha1", "PlacementPool", "burst", spec))
+    assert doctor() == ["virtual-node-outside-burst"]
+    pool = yaml.safe_load(textwrap.dedent(re.split(r"apply this.*:\n", doctor.text)[1]))
+    assert {key: value for key, value in pool["spec"].items() if key.endswith("Run")} == checks
+    api.apply(pool)
+    assert doctor() == []
+
+
 def test_the_printed_pool_does_not_displace_virtual_nodes_that_work(cluster, doctor):
     cluster.add_nodes(virtual_node(), node("vnode", labels={"k8s.aliyun.com/vnode": "true"}))
     assert doctor() == ["virtual-node-outside-burst"]

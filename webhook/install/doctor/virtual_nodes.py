@@ -12,6 +12,7 @@ from webhook.model.node import Node
 from webhook.model.pools import BURST, Pool, Pools
 from webhook.model.taints import Taint, Toleration, tolerated
 from webhook.rules.kinds import KINDS
+from webhook.rules.placement_pool import feature_fields
 
 Label = tuple[str, str]
 
@@ -68,15 +69,15 @@ def _mark(node: Node) -> Label:
 def _pool(mark: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
     keys = sorted({taint.key for node in nodes for taint in _barring(node, burst)})
     tolerations = [*burst.tolerations, *(Toleration(key, "Exists") for key in keys)]
-    first = min(node.metadata.name for node in nodes)
+    name = "burst" if replaces else min(node.metadata.name for node in nodes)[:63].rstrip("-.")
     return {
         "apiVersion": KINDS["PlacementPool"].resource.api_version,
         "kind": "PlacementPool",
-        "metadata": {"name": "burst" if replaces else first[:63].rstrip("-.")},
+        "metadata": {"name": name},
         "spec": {
             "nodeSelector": dict([mark]),
             "tolerations": msgspec.to_builtins(tolerations),
-            "cannotRun": sorted(burst.cannot_run),
+            **feature_fields(name, burst.cannot_run),
         },
     }
 
