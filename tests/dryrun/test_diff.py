@@ -5,13 +5,15 @@ from functools import partial
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from sandbox.objects import custom, deployment, hybrid_node, local_nodes, pod, virtual_node
 from sandbox.placed import placed
 from tests.fit.storage import HOST, ephemeral, storage_class, volume, where
+from tests.live.budgets import quota
 from tests.live.outcomes import policy, pool
-from tests.live.placing import BURST, LOCAL_PREFER, job, resource_policy, unit
-from webhook.dryrun.diff import forecast
+from tests.live.placing import BURST, LOCAL_PREFER, TOLERATE_ALL, job, resource_policy, unit
+from webhook.dryrun.diff import Setup, forecast
 from webhook.dryrun.diff.applied import as_stored
 from webhook.dryrun.diff.overlay import WithRules
 from webhook.files import FileView
@@ -23,16 +25,15 @@ NODES = [*local_nodes(2, holds=3), hybrid_node(holds=4), virtual_node()]
 SOON = {"returnAfter": "10m"}
 
 
-def changes(cluster, *manifests, **settings):
-    live, settings = placed([*NODES, *cluster], NOW - 3600), Settings(**settings)
+def changes(cluster, *manifests, audited=(), **settings):
+    """`audited` are rules that the cluster has stored, and that have touched no pod or node."""
+    live, today = placed([*NODES, *cluster], NOW - 3600), Settings(**settings)
     live.view.storage.is_complete = True
     before, after = (
-        partial(WithRules, FileView(documents_of(each), settings), live) for each in ((), manifests)
+        Setup(partial(WithRules, FileView(documents_of([*audited, *files]), side), live, side), side)
+        for files, side in (((), today), (manifests, replace(today, mode="enforce")))
     )
-    return {
-        each.workload.name: each.as_json()
-        for each in forecast(live.pods, before, after, settings, NOW).changes
-    }
+    return {each.workload.name: each.as_json() for each in forecast(live.pods, before, after, NOW).changes}
 
 
 def figures(change):
@@ -103,6 +104,35 @@ def test_fresh_pods_lose_the_nodes_that_the_old_policy_required():
     old = policy("local", nodeSelector={"kubernetes.io/hostname": "local-1"})
     change = changes([old, deployment("web", 5)], policy("local"))["web"]
     assert (change["now"], change["then"]) == ({"local": 3}, {"local": 5})
+
+
+IN_HYBRID = {"tolerations": TOLERATE_ALL, "nodeSelector": {"alibabacloud.com/nodepool-type": "hybridcloud"}}
+TAINTING = pool(
+    "own",
+    {"kubernetes.io/os": "linux"},
+    taints=[{"key": "dedicated", "effect": "NoSchedule"}],
+    updateExistingNodes=True,
+)
+
+
+@pytest.mark.parametrize("is_stored", [False, True], ids=["in the files", "applied before"])
+@pytest.mark.parametrize(
+    ("rule", "spec", "then"),
+    [
+        (policy("hybrid", "local"), {}, {"hybrid": 3}),
+        (quota(pool="hybrid", hard={"pods": "1"}), IN_HYBRID, {"hybrid": 1}),
+        (TAINTING, {}, {}),
+    ],
+    ids=["a policy", "a quota", "a pool's taint"],
+)
+def test_in_audit_mode_every_rule_is_a_change(rule, spec, then, is_stored):
+    stored, files = ([rule], []) if is_stored else ([], [rule])
+    found = changes([deployment("web", 3, **spec)], *files, audited=stored, mode="audit")
+    assert (found["web"]["rule"]["now"], found["web"]["then"]) == ("none", then)
+
+
+def test_in_audit_mode_a_workload_that_no_rule_touches_is_left_out():
+    assert changes([deployment("other", 3)], policy("hybrid"), quota(hard={"pods": "1"}), mode="audit") == {}
 
 
 def test_daemon_sets_and_workloads_that_no_rule_names_are_left_out():

@@ -18,6 +18,8 @@ from sandbox.waiting import wait_until
 from tests.live.commands import lines, run
 from tests.live.outcomes import HYBRID, policy, pool, taints_of
 from tests.live.placing import BURST, LOCAL_PREFER, wait_until_settled
+from tests.live.test_audit import install
+from webhook.model import names
 
 APART = {
     "podAntiAffinity": {
@@ -91,6 +93,12 @@ def namespace(cluster, labels):
         "kind": "Namespace",
         "metadata": {"name": cluster.namespace, "labels": labels},
     }
+
+
+def describe_server(cluster, *flags):
+    """The server runs outside the cluster here. A Deployment with no pods shows its flags, as the chart's does."""
+    server = deployment("podplacer-server", 0, containers=[{"name": "server", "image": "app", "args": flags}])
+    cluster.api.within(names.NAMESPACE).apply(server)
 
 
 def test_a_new_order_evicts_as_many_pods_as_forecast(cluster, api):
@@ -222,6 +230,27 @@ def test_pods_that_their_volume_ties_to_a_node_are_forecast_to_stay(cluster, api
     assert figures(change) == ({"local": 2}, {"local": 2}, 0)
     apply(cluster, new)
     made_again(api, change)
+
+
+def test_in_audit_mode_it_forecasts_what_enforcing_then_does(cluster, api):
+    install(cluster, "--mode=audit")
+    describe_server(cluster, "--mode=audit")
+    cluster.add_nodes(*local_nodes(1), hybrid_node(holds=3))
+    running(api, deployment("web", 5), {"local": 5})
+    running(api, deployment("other", 1), {"local": 1})
+    new = policy("hybrid", "local")
+    change = forecast(cluster, new)
+    assert figures(change) == ({"local": 5}, {"hybrid": 3, "local": 2}, 0)
+    assert lines(diff(cluster, new))[0] == "podplacer is in audit mode. This is what enforcing would do."
+    assert json.loads(diff(cluster, new, flags=("-o", "json")).stdout)["assumesEnforcing"] is True
+
+    apply(cluster, new)
+    assert forecast(cluster, new) == change
+    install(cluster)
+    describe_server(cluster)
+    made_again(api, change)
+    enforced = diff(cluster, new, flags=("-o", "json"))
+    assert json.loads(enforced.stdout) == {"assumesEnforcing": False, "workloads": []}
 
 
 @pytest.mark.parametrize(

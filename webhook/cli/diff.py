@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from webhook.cli.checking import namespace_option
 from webhook.cli.options import context_option, files_option, settings_options
@@ -39,29 +40,34 @@ def command(
 
     For each workload whose rule or placement would change: where its pods are, where fresh ones would go, and
     how many returnAfter would evict. Only reads. Exits 0 for no change, and 1 for a change.
+    Where podplacer is in audit mode, it shows what enforcing would do.
     """
     from webhook.cli.live import pods_of
     from webhook.cluster.client import Client
     from webhook.cluster.view import ClusterView
-    from webhook.dryrun.diff import forecast
+    from webhook.dryrun.diff import Setup, forecast
     from webhook.dryrun.diff.overlay import WithRules
     from webhook.dryrun.simulation.overlay import Live
     from webhook.files import FileView, load
     from webhook.install.in_cluster import installed_settings
 
     client = Client.connect(context)
-    settings = installed_settings(client, settings)
-    rules = _as_applied(load(files, settings, namespace or client.default_namespace), client, settings)
-    live = Live(ClusterView.snapshot(client, settings), pods_of(client))
-    before, after = (partial(WithRules, each, live) for each in (FileView((), settings), rules))
-    warnings = [*rules.warnings, *_admission_warnings(rules.documents, after(), settings)]
-    result = forecast(live.pods, before, after, settings, time.time())
+    today = installed_settings(client, settings)
+    enforcing, is_auditing = replace(today, mode="enforce"), today.mode == "audit"
+    rules = _as_applied(load(files, enforcing, namespace or client.default_namespace), client, enforcing)
+    live = Live(ClusterView.snapshot(client, today), pods_of(client))
+    before = Setup(partial(WithRules, FileView((), today), live, today), today)
+    after = Setup(partial(WithRules, rules, live, enforcing), enforcing)
+    warnings = [*rules.warnings, *_admission_warnings(rules.documents, after.new_view(), enforcing)]
+    result = forecast(live.pods, before, after, time.time())
     for warning in dict.fromkeys((*warnings, *result.warnings)):
         note(f"warning: {warning}")
     if output:
-        print_json({"workloads": [each.as_json() for each in result.changes]})
+        print_json(
+            {"assumesEnforcing": is_auditing, "workloads": [each.as_json() for each in result.changes]}
+        )
     else:
-        _print(result.changes)
+        _print(result.changes, is_auditing)
     if result.changes:
         sys.exit(DENIED)
 
@@ -99,7 +105,10 @@ def _admission_warnings(documents: Sequence["Document"], view: "View", settings:
         yield from (f"{each.document}: {warning}" for warning in each.warnings)
 
 
-def _print(changes: Sequence["Change"]) -> None:
+def _print(changes: Sequence["Change"], is_auditing: bool) -> None:
+    if is_auditing:
+        say("podplacer is in audit mode. This is what enforcing would do.", color="yellow")
+        say()
     for change in changes:
         _print_change(change)
     count, evictions = len(changes), sum(each.evictions for each in changes)

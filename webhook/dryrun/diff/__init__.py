@@ -1,5 +1,5 @@
 """What new or edited rules would do to a cluster's workloads. Every figure comes from a simulation."""
 
-from webhook.dryrun.diff.forecast import Change, Forecast, forecast
+from webhook.dryrun.diff.forecast import Change, Forecast, Setup, forecast
 
-__all__ = ["Change", "Forecast", "forecast"]
+__all__ = ["Change", "Forecast", "Setup", "forecast"]

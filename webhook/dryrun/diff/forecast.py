@@ -16,7 +16,13 @@ from webhook.model.view import View
 from webhook.podspec.placeholder import is_placeholder
 from webhook.podspec.quotas import quotas_in
 
-NewView = Callable[[], View]  # a simulation adds nodes to its view, so each gets one of its own
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """A cluster and podplacer's settings, on one side of the change."""
+
+    new_view: Callable[[], View]  # a simulation adds nodes to its view, so each gets one of its own
+    settings: Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,17 +51,18 @@ class Forecast:
     warnings: list[str]
 
 
-def forecast(
-    pods: Sequence[Pod], before: NewView, after: NewView, settings: Settings, now: float
-) -> Forecast:
-    old, new = before(), after()
+def forecast(pods: Sequence[Pod], before: Setup, after: Setup, now: float) -> Forecast:
+    old, new = before.new_view(), after.new_view()
     pods = [pod for pod in pods if not (pod.is_terminating or is_placeholder(pod.metadata))]
-    workloads = workloads_of(pods, old, settings)
-    trials = _Trials(workloads, pods, before, after, settings, now)
-    rules = {each: (list(each.rules(old, settings)), list(each.rules(new, settings))) for each in workloads}
+    workloads = workloads_of(pods, old, before.settings)
+    trials = _Trials(workloads, pods, before, after, now)
+    rules = {
+        each: (list(each.rules(old, before.settings)), list(each.rules(new, after.settings)))
+        for each in workloads
+    }
     changed, evicted = _with_other_rules(rules), trials.evictions(after)
     changed |= trials.evicted_otherwise(evicted, changed)
-    changed |= trials.placed_otherwise(_exposed(workloads, old, new) - changed, changed)
+    changed |= trials.placed_otherwise(_exposed(workloads, old, new, before.settings) - changed, changed)
     then, warnings = trials.afresh(changed, after)
     changes = (
         Change(each.key, _named(*rules[each]), as_it_is(each), then[each.key], evicted[each.key])
@@ -70,18 +77,17 @@ class _Trials:
 
     workloads: Sequence[Workload]
     pods: Sequence[Pod]
-    before: NewView
-    after: NewView
-    settings: Settings
+    before: Setup
+    after: Setup
     now: float
 
-    def evictions(self, view: NewView) -> Counter[Key]:
+    def evictions(self, setup: Setup) -> Counter[Key]:
         others = _apart_from(self.workloads, self.pods)
-        return evictions(self.workloads, others, view(), self.settings, self.now)
+        return evictions(self.workloads, others, setup.new_view(), setup.settings, self.now)
 
-    def afresh(self, chosen: set[Workload], view: NewView) -> tuple[dict[Key, Placement], list[str]]:
+    def afresh(self, chosen: set[Workload], setup: Setup) -> tuple[dict[Key, Placement], list[str]]:
         in_order = [each for each in self.workloads if each in chosen]
-        return afresh(in_order, _apart_from(chosen, self.pods), view(), self.settings, self.now)
+        return afresh(in_order, _apart_from(chosen, self.pods), setup.new_view(), setup.settings, self.now)
 
     def evicted_otherwise(self, evicted: Counter[Key], changed: set[Workload]) -> set[Workload]:
         """Under the same rule, pods may return to the room that others leave."""
@@ -92,7 +98,7 @@ class _Trials:
     def placed_otherwise(self, suspects: set[Workload], changed: set[Workload]) -> set[Workload]:
         if not suspects:
             return set()
-        today, then = (self.afresh(suspects | changed, view)[0] for view in (self.before, self.after))
+        today, then = (self.afresh(suspects | changed, setup)[0] for setup in (self.before, self.after))
         return {each for each in suspects if today[each.key].tiers != then[each.key].tiers}
 
 
@@ -101,14 +107,19 @@ def _with_other_rules(rules: dict[Workload, tuple[list[Rule], list[Rule]]]) -> s
     return {workload for workload, (old, new) in rules.items() if any(map(differ, old, new))}
 
 
-def _exposed(workloads: Iterable[Workload], old: View, new: View) -> set[Workload]:
+def _exposed(workloads: Iterable[Workload], old: View, new: View, today: Settings) -> set[Workload]:
     """Those that may land elsewhere under the same rule: a quota, or a node's labels or taints, change."""
     nodes = {
         node.metadata.name
         for node in old.nodes
         if (later := new.nodes.get(node.metadata.name)) and not node.schedules_like(later)
     }
-    has_other_quotas = cache(lambda name: _quotas_on(name, old) != _quotas_on(name, new))
+
+    @cache
+    def has_other_quotas(namespace: str) -> bool:
+        in_force = [] if today.mode == "audit" else _quotas_on(namespace, old)
+        return in_force != _quotas_on(namespace, new)
+
     return {each for each in workloads if has_other_quotas(each.key.namespace) or _is_touched(each, nodes)}
 
 

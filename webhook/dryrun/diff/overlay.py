@@ -1,11 +1,20 @@
 """A live cluster with other rules."""
 
-from webhook.dryrun.simulation.overlay import Overlay
+from webhook.dryrun.simulation.overlay import Live, Overlay
 from webhook.model.base import ObjectMeta
+from webhook.model.settings import Settings
+from webhook.model.view import View
 
 
 class WithRules(Overlay):
     """Its files hold objects as the cluster would store them."""
+
+    def __init__(self, files: View, live: Live, settings: Settings) -> None:
+        super().__init__(files, live)
+        if settings.mode == "audit":
+            # In audit mode no pool puts its labels and taints on a node.
+            for node in live.view.nodes:
+                self.nodes.put(node)
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
         """Its labels are merged already. Files make up a Namespace for any name, but with no uid."""

@@ -40,12 +40,16 @@ class Workload:
 
     def rules(self, view: View, settings: Settings) -> Iterator[Rule]:
         """Those that new pods would get."""
-        for metadata in self._unlike:
-            try:
-                owners = owners_of(metadata, metadata.namespace, view).owners
-                yield resolve_new(metadata, owners, view, settings).plan
-            except DeniedError as error:
-                yield str(error)
+        return (_rule_of(metadata, view, settings) for metadata in self._unlike)
+
+
+def _rule_of(pod: ObjectMeta, view: View, settings: Settings) -> Rule:
+    if settings.mode == "audit":
+        return None
+    try:
+        return resolve_new(pod, owners_of(pod, pod.namespace, view).owners, view, settings).plan
+    except DeniedError as error:
+        return str(error)
 
 
 def workloads_of(pods: Iterable[Pod], view: View, settings: Settings) -> list[Workload]:
