@@ -1,5 +1,6 @@
 """Credentials and failures of the connection. The verbs are tested on a real API server."""
 
+import base64
 import json
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError, KubeconfigError, UnreachableError
+from webhook.cluster.proxy import proxy_for
 from webhook.model.resource import NODES, PODS
 
 
@@ -19,14 +21,16 @@ def configure(tmp_path, monkeypatch):
     path = tmp_path / "kubeconfig"
     monkeypatch.setenv("KUBECONFIG", str(path))
 
-    def write(port=None, user=None, text=None):
+    def write(port=None, user=None, text=None, proxy=""):
         config = {
             "current-context": "a",
             "contexts": [
                 {"name": "a", "context": {"cluster": "c", "user": "u"}},
                 {"name": "b", "context": {"cluster": "c", "user": "u", "namespace": "shop"}},
             ],
-            "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{port}"}}],
+            "clusters": [
+                {"name": "c", "cluster": {"server": f"http://127.0.0.1:{port}", "proxy-url": proxy}}
+            ],
             "users": [{"name": "u", "user": user or {"token": "t"}}],
         }
         path.write_text(json.dumps(config) if text is None else text)
@@ -39,6 +43,7 @@ def stub():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.seen.append((self.path, self.headers["Authorization"]))
+            self.server.proxy_login = self.headers["Proxy-Authorization"]
             status, headers, body = self.server.answer
             self.send_response(status)
             for header in headers.items():
@@ -87,6 +92,41 @@ def test_an_exec_plugin_runs_again_once_its_token_has_expired(configure, stub, m
     first, second = (token for _, token in stub.seen)
     assert first.startswith("Bearer pid-")
     assert first != second
+
+
+@pytest.mark.parametrize(
+    ("server", "proxy_url", "environment", "chosen"),
+    [
+        ("https://api.invalid", "", {"https": "socks5://p.invalid:1"}, "socks5://p.invalid:1"),
+        ("https://api.invalid", "", {"https": "p.invalid:1"}, "http://p.invalid:1"),
+        ("https://api.invalid", "", {"http": "http://p.invalid", "all": "socks://p.invalid"}, None),
+        ("https://api.invalid", "", {"https": "http://p.invalid", "no": ".invalid"}, None),
+        ("https://localhost:6443", "", {"https": "http://p.invalid"}, None),
+        ("https://[::1]:6443", "", {"https": "http://p.invalid"}, None),
+        (
+            "https://localhost",
+            "http://q.invalid",
+            {"https": "http://p.invalid", "no": "*"},
+            "http://q.invalid",
+        ),
+    ],
+)
+def test_the_proxy_is_chosen_by_kubectls_rules(server, proxy_url, environment, chosen):
+    proxy = proxy_for(server, proxy_url, environment)
+    assert (proxy and proxy.url) == chosen
+
+
+def test_an_http_proxy_gets_its_password_and_no_error_does(configure, stub):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        configure(port, proxy=f"http://me:hunter2%40@127.0.0.1:{stub.server_port}")
+        Client.connect().get(NODES, "a")
+        assert stub.seen == [(f"http://127.0.0.1:{port}/api/v1/nodes/a", "Bearer t")]
+        assert stub.proxy_login == f"Basic {base64.b64encode(b'me:hunter2@').decode()}"
+        configure(stub.server_port, proxy=f"http://me:hunter2@127.0.0.1:{port}")
+        with pytest.raises(UnreachableError, match="through the proxy") as caught:
+            Client.connect(timeout=0.1).get(NODES, "a")
+    assert "hunter2" not in str(caught.value)
 
 
 def test_a_name_stays_one_segment_of_the_path(configure, stub):

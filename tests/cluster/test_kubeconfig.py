@@ -14,7 +14,7 @@ from sandbox.tools import tool
 from webhook.cli import main
 from webhook.cluster.client import Client
 from webhook.cluster.errors import KubeconfigError
-from webhook.cluster.kubeconfig import load_configuration
+from webhook.cluster.kubeconfig import find_access
 
 
 def config(name, server="", *, current=None, namespace=None):
@@ -69,10 +69,10 @@ def kubectls_choice(context):
 
 def our_choice(context):
     try:
-        found, namespace = load_configuration(context)
+        found = find_access(context)
     except KubeconfigError:
         return None
-    return found.context_name, found.host, namespace, found.api_key["BearerToken"]
+    return found.context, found.configuration.host, found.namespace, found.credentials.current().authorization
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from webhook.cluster.errors import ApiError, UnreachableError
-from webhook.cluster.kubeconfig import load_configuration
+from webhook.cluster.kubeconfig import find_access
 from webhook.cluster.transport import JSON, Transport
 from webhook.model.base import ObjectMeta, Value
 from webhook.model.decode import Json
@@ -50,8 +50,8 @@ class Client:
         cls, context: str | None = None, *, timeout: float = 10.0, user_agent: str = "podplacer"
     ) -> Self:
         """Reads the credentials, and sends nothing yet."""
-        configuration, namespace = load_configuration(context)
-        return cls(Transport(configuration, timeout, user_agent), namespace)
+        access = find_access(context)
+        return cls(Transport(access, timeout, user_agent), access.namespace)
 
     def get(
         self,

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError
+from webhook.cluster.impersonation import Impersonation
 from webhook.model import names
 from webhook.model.base import ObjectMeta
 from webhook.model.decode import Json
@@ -30,9 +31,13 @@ class PodPatcher:
 
     @cached_property
     def _as_pool_admin(self) -> Client:
+        if self._client.transport.impersonation:
+            # The API server would add the group on the strength of the base user's rights, not this user's.
+            return self._client
         review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
         user = self._client.request("POST", _WHO_AM_I, body=review)["status"]["userInfo"]
         groups = user.get("groups", [])
         if user["username"] == names.CONTROLLER_USER or names.POOL_ADMINS in groups:
             return self._client
-        return Client(self._client.transport.acting_as(user["username"], [names.POOL_ADMINS, *groups]))
+        member = Impersonation(user["username"], groups=(names.POOL_ADMINS, *groups))
+        return Client(self._client.transport.acting_as(member))

@@ -2,24 +2,22 @@
 
 import contextlib
 import copy
-import ssl
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 from urllib.parse import urlencode
 
 import msgspec
 import urllib3
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import ConfigException
 
+from webhook.cluster.connections import Connections
+from webhook.cluster.credentials import Credentials
 from webhook.cluster.errors import ApiError, KubeconfigError, UnreachableError, one_line
+from webhook.cluster.impersonation import Impersonation
+from webhook.cluster.kubeconfig import Access
 from webhook.cluster.memo import Memo
 
 JSON = "application/json"
-# Sixteen callers, and a connection for each watch.
-_POOL_SIZE = 32
 _MAX_MESSAGE = 500
-CREDENTIALS_KEPT_FOR = 1.0  # a token is renewed minutes before it ends
+CREDENTIALS_KEPT_FOR = 1.0
 
 
 class _Status(msgspec.Struct):
@@ -27,31 +25,28 @@ class _Status(msgspec.Struct):
 
 
 class Transport:
-    def __init__(self, configuration: Any, timeout: float, user_agent: str) -> None:
-        configuration.retries = False
-        configuration.keep_alive = True
-        configuration.connection_pool_maxsize = _POOL_SIZE
-        self.host: str = configuration.host
-        self._configuration = configuration
+    def __init__(self, access: Access, timeout: float, user_agent: str) -> None:
+        self.host: str = access.configuration.host
+        self.impersonation = access.impersonation
+        self._access = access
         self._timeout = timeout
         self._user_agent = user_agent
-        self._identity: list[tuple[str, str]] = []
-        self._recent_credentials = Memo[dict[str, str]](CREDENTIALS_KEPT_FOR)
-        self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
-        self._pool.connection_pool_kw.update(
-            ssl_context=_tls_context(configuration), ca_certs=None, cert_file=None, key_file=None
-        )
+        self._connections = Connections(access.configuration, access.proxy)
+        self._recent_credentials = Memo[Credentials](CREDENTIALS_KEPT_FOR)
+        # A server or a controller that has no credentials must fail as it starts.
+        self._credentials()
 
     @property
     def target(self) -> str:
         """The cluster, in words for whoever is about to change it."""
-        context = self._configuration.context_name
+        context = self._access.context
         credentials = f"the context {context}" if context else "this pod's service account"
-        return f"{credentials} at {self.host}"
+        user = f" as {self.impersonation.user}" if self.impersonation else ""
+        return f"{credentials} at {self.host}{user}"
 
-    def acting_as(self, user: str, groups: Iterable[str]) -> "Transport":
+    def acting_as(self, impersonation: Impersonation) -> "Transport":
         other = copy.copy(self)
-        other._identity = [("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)]
+        other.impersonation = impersonation
         return other
 
     def send(
@@ -70,16 +65,19 @@ class Transport:
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": self._user_agent}
         encoded = urlencode({key: value for key, value in query.items() if value})
         seconds = timeout or self._timeout
+        credentials = self._credentials()
         with self.reaching():
-            response = self._pool.urlopen(
+            response = self._connections.pool.urlopen(
                 method,
                 f"{self.host}{path}?{encoded}" if encoded else self.host + path,
                 body=None if body is None else msgspec.json.encode(body),
-                headers=self._as_whom(headers | self._credentials()),
+                headers=self._as_whom(headers, credentials),
                 timeout=urllib3.Timeout(connect=min(seconds, self._timeout), read=seconds),
                 preload_content=not stream,
                 redirect=False,
             )
+            if response.status == 401:
+                self._access.credentials.refused(credentials)
             if response.status >= 300:
                 raise _refusal(response)
         return response
@@ -90,42 +88,33 @@ class Transport:
         try:
             yield
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            reason = one_line(error.__cause__ or error)
-            raise UnreachableError(f"no answer from the API server at {self.host}: {reason}") from error
+            reason, proxy = one_line(error.__cause__ or error), self._access.proxy
+            route = f"{self.host} through the proxy {proxy._replace(auth=None)}" if proxy else self.host
+            raise UnreachableError(f"no answer from the API server at {route}: {reason}") from error
 
     def close(self) -> None:
         """Drops the idle connections. A later call opens new ones."""
-        self._pool.clear()
+        self._connections.pool.clear()
 
-    def _as_whom(self, headers: dict[str, str]) -> Mapping[str, str]:
-        return urllib3.HTTPHeaderDict([*headers.items(), *self._identity]) if self._identity else headers
+    def _as_whom(self, headers: dict[str, str], credentials: Credentials) -> Mapping[str, str]:
+        if credentials.authorization:
+            headers = headers | {"Authorization": credentials.authorization}
+        if self.impersonation:
+            return urllib3.HTTPHeaderDict([*headers.items(), *self.impersonation.headers()])
+        return headers
 
-    def _credentials(self) -> dict[str, str]:
+    def _credentials(self) -> Credentials:
         return self._recent_credentials.get(None, self._renewed_credentials)
 
-    def _renewed_credentials(self) -> dict[str, str]:
-        try:
-            bearer = self._configuration.auth_settings().get("BearerToken")
-        except (ConfigException, OSError) as error:
-            raise KubeconfigError(f"cannot renew the cluster's credentials: {one_line(error)}") from None
-        return {"Authorization": bearer["value"].strip()} if bearer else {}
-
-
-def _tls_context(configuration: Any) -> ssl.SSLContext:
-    """Read once: a kubeconfig's inline keys are temporary files, which any forked worker removes on exit."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        if not configuration.verify_ssl:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif configuration.ssl_ca_cert:
-            context.load_verify_locations(configuration.ssl_ca_cert)
-        else:
-            context.load_default_certs()
-        if configuration.cert_file:
-            context.load_cert_chain(configuration.cert_file, configuration.key_file)
-    except OSError as error:
-        raise KubeconfigError(f"cannot read the kubeconfig's certificates: {one_line(error)}") from None
-    return context
+    def _renewed_credentials(self) -> Credentials:
+        credentials = self._access.credentials.current()
+        # Python's own error for such a header would quote the token.
+        if not (credentials.authorization.isascii() and credentials.authorization.isprintable()):
+            raise KubeconfigError(
+                "the cluster's token has a control character or is not ASCII; get a new one"
+            )
+        self._connections.present(credentials.certificate)
+        return credentials
 
 
 def _refusal(response: urllib3.BaseHTTPResponse) -> ApiError:
