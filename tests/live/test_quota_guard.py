@@ -1,6 +1,9 @@
 """What a team with the `edit` role can do about a full quota, and what an admin can."""
 
+import json
+
 import pytest
+from click.testing import CliRunner
 
 from sandbox.control_plane import POOL_ADMIN
 from sandbox.objects import (
@@ -26,6 +29,8 @@ from tests.live.placing import (
     wait_for_event,
     wait_for_place,
 )
+from webhook.cli import main
+from webhook.model.names import POOL_ADMINS
 
 RBAC = "rbac.authorization.k8s.io"
 LABELS = [
@@ -240,6 +245,24 @@ def test_doctor_is_content_and_a_team_cannot_release_its_own_pods(cluster, api, 
     result = run(cluster, "release", "-n", api.namespace, user=user)
     assert (result.exit_code, result.stderr.count(GUARDED)) == (1, 3), result.output
     wait_for_spread(api, {"virtual": 1, "gated": 2, "pending": 1})
+
+
+def test_an_admin_who_acts_as_another_user_gets_only_the_groups_in_the_kubeconfig(cluster, api, team):
+    team.create(pod("labelled", labels=ENFORCE))
+    wait_until_judged(api)
+
+    def release_as_alice(*groups):
+        path = cluster.plane.kubeconfig()
+        config = json.loads(path.read_text())
+        config["users"][0]["user"] |= {"as": "alice", "as-groups": groups}
+        path.write_text(json.dumps(config))
+        return CliRunner().invoke(main, ["release", "-n", api.namespace], env={"KUBECONFIG": str(path)})
+
+    result = release_as_alice("system:masters")
+    assert (result.exit_code, result.stderr.count(GUARDED)) == (1, 1), result.output
+    wait_for_spread(api, {"virtual": 1, "gated": 1})
+    assert release_as_alice("system:masters", POOL_ADMINS).exit_code == 0
+    wait_for_spread(api, {"virtual": 2})
 
 
 def test_in_an_outage_the_guard_holds_unlabelled_pods_pass_and_admins_have_a_way_out(cluster, api, team):
