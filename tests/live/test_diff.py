@@ -96,7 +96,7 @@ def namespace(cluster, labels):
 
 
 def describe_server(cluster, *flags):
-    """The server runs outside the cluster here. A Deployment with no pods shows its flags, as the chart's does."""
+    """The server runs outside the cluster here, so a Deployment with no pods shows its flags."""
     server = deployment("podplacer-server", 0, containers=[{"name": "server", "image": "app", "args": flags}])
     cluster.api.within(names.NAMESPACE).apply(server)
 
