@@ -27,7 +27,7 @@ GROUPS = {
     "scheduling.alibabacloud.com/v1alpha1": "ResourcePolicy",
     "scheduling.cci.io/v2": "ScheduleProfile",
     "scheduling.k8s.io/v1": "PriorityClass*",
-    "storage.k8s.io/v1": "CSINode* StorageClass*",
+    "storage.k8s.io/v1": "CSIDriver* CSINode* StorageClass* VolumeAttachment*",
 }  # a star marks a kind that has no namespace
 API_VERSIONS = {kind.rstrip("*"): version for version, kinds in GROUPS.items() for kind in kinds.split()}
 CLUSTER_WIDE = {kind[:-1] for kinds in GROUPS.values() for kind in kinds.split() if kind.endswith("*")}
