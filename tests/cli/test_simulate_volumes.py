@@ -13,6 +13,7 @@ from tests.fit.storage import (
     ONE_POD,
     ZONE,
     claim,
+    csi_node,
     ephemeral,
     stateful_set,
     storage_class,
@@ -143,6 +144,16 @@ def test_a_mistyped_volume_is_a_warning(simulate):
     assert "did you mean kind PersistentVolume?" in warnings
 
 
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [({DRIVER: 2}, {"a": 2, "b": 3}), ({}, {"b": 3, None: 2}), ({DRIVER: None}, {"a": 5})],
+)
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_node_gets_as_many_new_volumes_as_its_csi_node_allows(nodes, first, expected, waits):
+    drivers = csi_node("a", first), csi_node("b", {DRIVER: 3})
+    assert Counter(nodes(storage_class("disk", DRIVER, waits=waits), *drivers, stateful_set(5))) == expected
+
+
 def test_a_pod_without_a_node_says_that_it_lacks_a_volume(simulate):
     [waiting], _ = simulate(storage_class(), claim(), WEB)
     assert 'no volume of class "disk" can be had' in waiting["reasons"][0]
@@ -161,6 +172,10 @@ def test_a_pod_without_a_node_says_that_it_lacks_a_volume(simulate):
         (volume("v", capacity={}), "spec.capacity.storage"),
         (volume("v", at=where(HOST)), "spec.nodeAffinity.required.nodeSelectorTerms[0]"),
         (storage_class() | {"volumeBindingMode": "Wait"}, "volumeBindingMode"),
+        (csi_node("a", {DRIVER: "2"}), "spec.drivers[0].allocatable.count"),
+        (csi_node("a", {DRIVER: -1}), "spec.drivers[0].allocatable.count"),
+        (csi_node("a", {None: 2}), "spec.drivers[0]"),
+        (csi_node("", {}), "metadata.name"),
         (stateful_set(1, size="x"), "spec.volumeClaimTemplates[0].spec.resources.requests[storage]"),
         (deployment(volumes=[ephemeral(size="x")]), "spec.template.spec.volumes[0].ephemeral.volumeClaimT"),
     ],

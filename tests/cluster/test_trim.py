@@ -32,6 +32,7 @@ def pod(name="a", cpu="1"):
                     {"name": "claim", "persistentVolumeClaim": {"claimName": "c"}},
                     {"name": "scratch", "ephemeral": {}},
                     {"name": "disk", "rbd": {}},
+                    {"name": "secrets", "csi": {"driver": "example.com"}},
                 ],
             },
             "status": {
@@ -45,7 +46,7 @@ def pod(name="a", cpu="1"):
 
 def test_only_what_no_decision_reads_is_dropped():
     small = trimmed(pod())
-    assert [each.name for each in small.spec.volumes] == ["host", "claim", "scratch", "disk"]
+    assert [each.name for each in small.spec.volumes] == ["host", "claim", "scratch", "disk", "secrets"]
     assert [each.type for each in small.status.conditions] == ["Ready", "PodResizePending"]
     assert small.metadata.annotations == {"big": "", names.NOTES: "{}", names.DELETION_COST: "3"}
 

@@ -1,8 +1,8 @@
-"""Builders of claims, volumes and storage classes. Keyword arguments go into the spec."""
+"""Builders of claims, volumes, storage classes and their drivers. Keyword arguments go into the spec."""
 
 from sandbox.objects import deployment
 from webhook.model.decode import convert
-from webhook.model.storage import Claim, PersistentVolume, StorageClass
+from webhook.model.storage import STORED_KINDS
 
 HOST, ZONE, REGION = "kubernetes.io/hostname", "topology.kubernetes.io/zone", "topology.kubernetes.io/region"
 OLD_ZONE, OLD_REGION = "failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region"
@@ -52,6 +52,28 @@ def volume(name, class_name="disk", size="1Gi", *, at=(), metadata=None, phase="
     }
 
 
+def csi_node(name, limits):
+    """`limits` has the node's drivers, each with how many volumes it attaches there, or None for any."""
+    drivers = [
+        {"name": driver, "nodeID": name} | ({} if count is None else {"allocatable": {"count": count}})
+        for driver, count in limits.items()
+    ]
+    return _of_csi("CSINode", name, {"drivers": drivers})
+
+
+def csi_driver(name=DRIVER, **spec):
+    return _of_csi("CSIDriver", name, spec)
+
+
+def attachment(volume_name, node, driver=DRIVER):
+    spec = {"attacher": driver, "nodeName": node, "source": {"persistentVolumeName": volume_name}}
+    return _of_csi("VolumeAttachment", f"{volume_name}-on-{node}", spec)
+
+
+def _of_csi(kind, name, spec):
+    return {"apiVersion": "storage.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
 def where(key, *values):
     return [{"matchExpressions": [{"key": key, "operator": "In", "values": list(values)}]}]
 
@@ -80,5 +102,5 @@ def owned_by(pod_name, uid):
 
 
 def stored(manifest):
-    shapes = {"PersistentVolumeClaim": Claim, "PersistentVolume": PersistentVolume}
-    return convert(manifest, shapes.get(manifest["kind"], StorageClass))
+    shapes = {resource.kind: shape for resource, shape in STORED_KINDS.items()}
+    return convert(manifest, shapes[manifest["kind"]])

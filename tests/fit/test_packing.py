@@ -7,7 +7,7 @@ import pytest
 
 from sandbox import objects
 from tests.fit import storage
-from tests.fit.storage import HOST
+from tests.fit.storage import DRIVER, HOST, NO_PROVISIONER
 from tests.fit.test_filters import apart, listens, pod
 from webhook.fit import Snapshot
 from webhook.fit.packing import fit_in_any_order
@@ -15,7 +15,7 @@ from webhook.model.decode import convert
 from webhook.model.node import Node
 from webhook.model.storage import Storage
 
-TRAITS = ["selector", "port", "apart", "apart by zone", "spread", "volumes"]
+TRAITS = ["selector", "port", "apart", "apart by zone", "spread", "volumes", "attach limits"]
 
 
 def all_bind(snapshot, pods, nodes):
@@ -48,6 +48,7 @@ def random_kind(dice, trait):
         "apart by zone": {"affinity": apart(peers | {"topologyKey": "zone"})},
         "spread": {"topologySpreadConstraints": [peers | hard]},
         "volumes": {"claims": dice.choice([1, 1, 2])},
+        "attach limits": {"claims": dice.choice([1, 1, 2])},
     }
     spec |= traits["selector"] if dice.random() < 0.3 else {}
     return spec | (traits[trait] if dice.random() < 0.6 else {})
@@ -56,12 +57,15 @@ def random_kind(dice, trait):
 def random_case(seed, trait):
     dice, stored = random.Random(seed), Storage(is_complete=True)
     snapshot, nodes = Snapshot(lambda _: {}, stored), set(map(str, range(dice.randint(2, 4))))
-    manifests = [storage.storage_class()]
+    has_limits = trait == "attach limits"
+    manifests = [storage.storage_class("disk", DRIVER if has_limits else NO_PROVISIONER)]
     for name in sorted(nodes):
         node = objects.node(name, holds=dice.choice([2, 4, 8, 16]), labels={"zone": dice.choice("12")})
         snapshot.put_node(convert(node, Node))
         at = dice.choice([storage.where(HOST, name), storage.where(HOST, name), []])
         manifests += [storage.volume(f"{name}-{n}", at=at) for n in range(dice.randint(0, 2))]
+        if has_limits:
+            manifests.append(storage.csi_node(name, {DRIVER: dice.choice([0, 1, 2, 3])}))
     kinds, pods = [random_kind(dice, trait) for _ in range(2)], []
     for number in range(dice.randint(2, 3)):
         spec = dict(dice.choice(kinds))

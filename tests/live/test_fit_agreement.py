@@ -17,6 +17,7 @@ from sandbox import objects
 from sandbox.control_plane import ControlPlane
 from sandbox.waiting import wait_until
 from tests.fit import storage
+from tests.fit.attach_cases import Attached
 from tests.fit.cases import NAMESPACES, OVERHEAD, RUNTIME_CLASS, Dice
 from tests.fit.volume_cases import THE_POD, Claims
 from webhook.fit import Snapshot, uncovered
@@ -27,7 +28,7 @@ from webhook.model.decode import convert
 from webhook.model.node import Node
 from webhook.model.pod import Pod
 from webhook.model.settings import Settings
-from webhook.model.storage import Claim, Storage
+from webhook.model.storage import STORED_KINDS, Claim, Storage
 
 CASES = int(os.environ.get("PODPLACER_FIT_CASES", "300"))
 AT_ONCE = 100
@@ -52,6 +53,10 @@ class Case:
             self._add_claims(dice)
 
     def _add_claims(self, dice):
+        if dice.maybe(0.35):
+            attached = Attached(dice, self.pod, [pod for pod, _, _ in self.residents], self.target)
+            self.storage, self.kinds = attached.objects, attached.kinds
+            return
         claims = Claims(dice, self.pod)
         self.storage, self.kinds = claims.objects, claims.kinds
         for pod, _, _ in self.residents:
@@ -143,7 +148,7 @@ def wait_until_each_pod_was_tried(api, node):
 
 def snapshot_of(api, batch):
     stored = Storage(is_complete=True)
-    for kind in "PersistentVolumeClaim", "PersistentVolume", "StorageClass":
+    for kind in (resource.kind for resource in STORED_KINDS):
         for manifest in api.within("*").list(kind, f"batch={batch}"):
             stored.put(storage.stored(manifest | {"kind": kind}))
     snapshot = Snapshot(lambda name: NAMESPACES.get(name, {}), stored)
@@ -227,4 +232,10 @@ def test_the_model_agrees_with_the_scheduler_on_whether_a_pod_fits_a_node(bare_a
     print("fit, by kind of claim:", *(f"{kind} {fitting[kind]}/{n}" for kind, n in with_claims.most_common()))
     assert not disagreements, "\n".join(disagreements)
     assert decided_by.keys() == {"fits", *get_args(Filter)} - {"node"}
-    assert fitting.keys() == {"any", "bound", "free", "reserved", "selected", "ephemeral"}
+    assert fitting.keys() == {"any", "bound", "free", "reserved", "selected", "ephemeral"} | {
+        "csi",
+        "migrated",
+        "unbound",
+        "shared",
+        "alias",
+    }

@@ -14,12 +14,9 @@ from webhook.model.devices import DEVICE_CLASSES, DeviceClass
 from webhook.model.storage import (
     BETA_CLASS,
     BIND_COMPLETED,
-    CLAIMS,
     DEFAULT_CLASS,
     SELECTED_NODE,
-    STORAGE_CLASSES,
-    VOLUMES,
-    Claim,
+    STORED_KINDS,
     PersistentVolume,
     Storage,
     StorageClass,
@@ -36,15 +33,11 @@ class Supplies:
         self.storage = Storage()
         self.device_classes: dict[str, DeviceClass] = {}
         self._changed = changed
-        self._unlisted: set[type] = {Claim, PersistentVolume, StorageClass}
+        self._unlisted: set[type] = set(STORED_KINDS.values())
         devices = Dispatched(_DeviceClassStore(self.device_classes, changed), dispatch, _without_metadata)
         self.watches: list[Watch[Any]] = [
             Watch(client, resource, shape, Dispatched(_StorageStore(self, shape), dispatch, _trimmed))
-            for resource, shape in (
-                (CLAIMS, Claim),
-                (VOLUMES, PersistentVolume),
-                (STORAGE_CLASSES, StorageClass),
-            )
+            for resource, shape in STORED_KINDS.items()
         ]
         self.watches.append(Watch(client, DEVICE_CLASSES, DeviceClass, devices, versions=("v1",)))
 

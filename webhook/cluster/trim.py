@@ -75,7 +75,9 @@ def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> 
 
 def _spec(spec: PodSpec) -> PodSpec:
     """The pods of one owner differ in their node alone, so one lookup shares all the rest."""
-    volumes = tuple(each for each in spec.volumes if each.host_path or each.is_claim or each.is_disk)
+    volumes = tuple(
+        each for each in spec.volumes if each.host_path or each.is_claim or each.csi or each.is_disk
+    )
     unbound = replace(spec, node_name="", volumes=())
     common = _known(unbound) or _shared(PodSpec(*map(_shared, msgspec.structs.astuple(unbound))))
     return replace(common, node_name=_text(spec.node_name), volumes=_shared(volumes))

@@ -13,30 +13,30 @@ from msgspec.structs import replace
 from webhook.model import names
 from webhook.model.base import Object, ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
+from webhook.model.csi import CSI_DRIVERS, CSI_NODES
 from webhook.model.decode import Json, convert
 from webhook.model.devices import DEVICE_CLASSES, DeviceClass
 from webhook.model.document import Document
 from webhook.model.errors import InvalidError
 from webhook.model.node import Node, NodeIndex
 from webhook.model.pod import Pod
-from webhook.model.resource import NAMESPACES, NODES, PODS, group_of
+from webhook.model.resource import NAMESPACES, NODES, PODS, Resource, group_of
 from webhook.model.settings import Settings
 from webhook.model.storage import (
     AVAILABLE,
     CLAIMS,
     STORAGE_CLASSES,
+    STORED_KINDS,
     VOLUMES,
-    Claim,
     PersistentVolume,
     Storage,
-    StorageClass,
 )
 from webhook.model.workload import WORKLOAD_KINDS, parse_workload
 from webhook.rules.kinds import KINDS, enabled_kinds, kind_of, store
 
 _Identity = tuple[str, str, str, str]  # group, kind, namespace, name
 
-_SUPPLIES = CLAIMS, VOLUMES, STORAGE_CLASSES, DEVICE_CLASSES
+_SUPPLIES = CLAIMS, VOLUMES, STORAGE_CLASSES, CSI_NODES, CSI_DRIVERS, DEVICE_CLASSES
 _SCHEDULED_JOB = re.compile(r"(.+)-[0-9]{8,}")  # a CronJob's name, and the minute of the run
 _HASHED_BY = {
     "pod-template-hash": ("apps/v1", "Deployment"),
@@ -116,8 +116,8 @@ class FileView:
                 self._jobs_of[document.namespace, document.name] = parsed.job_metadata
         elif document.is_a(NAMESPACES):
             self._remember(document, _metadata_of(document))
-        elif any(map(document.is_a, _SUPPLIES)):
-            self._add_supply(document)
+        elif resource := next(filter(document.is_a, _SUPPLIES), None):
+            self._add_supply(document, resource)
         else:
             if meant := _known_kind_like(document.kind):
                 self._pass_over(document, "kind", meant)
@@ -134,20 +134,18 @@ class FileView:
             if error := store(self.catalog, kind, _with_namespace(document)):
                 raise error
 
-    def _add_supply(self, document: Document) -> None:
+    def _add_supply(self, document: Document, resource: Resource) -> None:
         if not document.name:
             raise InvalidError("metadata.name", "is missing")
         manifest = _with_namespace(document)
-        if document.is_a(CLAIMS):
-            self.storage.put(convert(manifest, Claim))
-        elif document.is_a(VOLUMES):
+        if resource == DEVICE_CLASSES:
+            self.device_classes[document.name] = convert(manifest, DeviceClass)
+        elif resource == VOLUMES:
             volume = convert(manifest, PersistentVolume)
             is_new = volume.status.phase in ("", "Pending")
             self.storage.put(replace(volume, status=AVAILABLE) if is_new else volume)
-        elif document.is_a(STORAGE_CLASSES):
-            self.storage.put(convert(manifest, StorageClass))
         else:
-            self.device_classes[document.name] = convert(manifest, DeviceClass)
+            self.storage.put(convert(manifest, STORED_KINDS[resource]))
 
     def _pass_over(self, document: Document, field: str, meant: str) -> None:
         self.warnings.append(
@@ -180,7 +178,7 @@ def _replica_set(namespace: str, reference: OwnerReference, pod: ObjectMeta) -> 
 
 @functools.lru_cache(maxsize=256)
 def _known_kind_like(kind: str) -> str | None:
-    built_in = (each.kind for each in (PODS, NODES, NAMESPACES, CLAIMS, VOLUMES))
+    built_in = (each.kind for each in (PODS, NODES, NAMESPACES, CLAIMS, VOLUMES, CSI_NODES))
     known = {name.lower(): name for name in (*built_in, *WORKLOAD_KINDS, *KINDS)}
     close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), known, 1, cutoff=0.85)
     return known[close[0]] if close and known[close[0]] != kind else None

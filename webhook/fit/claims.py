@@ -1,9 +1,11 @@
-"""What a pod's volume claims require of a node. Attach limits and CSIStorageCapacity are not read."""
+"""What a pod's volume claims require of a node."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from webhook.fit.peers import Requirements, requirements_of
 from webhook.model.base import Value
+from webhook.model.csi import CsiVolume
 from webhook.model.errors import quote
 from webhook.model.names import HOSTNAME
 from webhook.model.nodeset import ANYWHERE, NOWHERE, NodeSet, describe, intersection, named_values
@@ -66,6 +68,13 @@ class VolumeNeeds(Value, frozen=True, cache_hash=True):
     blocked: str = ""  # why every node refuses the pod
     reach: tuple[NodeSet, ...] = ()  # a node must be in each of these
     unbound: tuple[Unbound, ...] = ()  # the smallest first, as the scheduler takes them
+    drivers: tuple[str, ...] = ()  # a node must run each of these
+    # A volume that is on no node has no handle here, so that replicas with a volume each have equal needs.
+    attached: tuple[CsiVolume, ...] = ()
+
+    @property
+    def attached_by_driver(self) -> Counter[str]:
+        return Counter(volume.driver for volume in self.attached)
 
     @property
     def for_a_new_node(self) -> tuple[NodeSet, ...]:

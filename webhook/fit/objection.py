@@ -12,6 +12,7 @@ Filter = Literal[
     "host-port",
     "resources",
     "volume",
+    "attach-limit",
     "spread",
     "pod-affinity",
     "pod-anti-affinity",

@@ -1,5 +1,6 @@
 """Whether some pods all fit, whatever order the scheduler takes them in and whichever nodes it picks."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -23,11 +24,13 @@ def fit_in_any_order(snapshot: Snapshot, kinds: Sequence[tuple[Needs, ObjectMeta
         return False
     one_each = any(needs.footprint.apart for needs, _ in kinds)
     largest: dict[str, int] = {}
+    most_attached: Counter[str] = Counter()
     for needs, _ in kinds:
         for name, amount in needs.footprint.requests:
             largest[name] = max(amount, largest.get(name, 0))
+        most_attached |= needs.volumes.attached_by_driver
     grown = {_grown(needs, largest): metadata for needs, metadata in kinds}
-    return all(_has_places(snapshot, *kind, pods, one_each) for kind in grown.items())
+    return all(_has_places(snapshot, *kind, pods, one_each, most_attached) for kind in grown.items())
 
 
 def _can_close_other_nodes(needs: Needs) -> bool:
@@ -39,12 +42,20 @@ def _grown(needs: Needs, largest: Mapping[str, int]) -> Needs:
     return replace(needs, footprint=replace(needs.footprint, requests=requests))
 
 
-def _has_places(snapshot: Snapshot, needs: Needs, metadata: ObjectMeta, wanted: int, one_each: bool) -> bool:
+def _has_places(
+    snapshot: Snapshot,
+    needs: Needs,
+    metadata: ObjectMeta,
+    wanted: int,
+    one_each: bool,
+    most_attached: Mapping[str, int],
+) -> bool:
+    def places_on(host: NodeInfo) -> float:
+        by_limits = snapshot.volumes.places_on(host, needs.volumes, most_attached)
+        return min(by_limits, _places_on(snapshot, host, needs, one_each))
+
     return any(
-        sum(
-            _places_on(snapshot, host, needs, one_each) for host in snapshot.accepting(needs, metadata, limit)
-        )
-        >= wanted
+        sum(map(places_on, snapshot.accepting(needs, metadata, limit))) >= wanted
         for limit in sorted({min(wanted, _FIRST_LOOK), wanted})
     )
 

@@ -112,8 +112,11 @@ class Search:
             return ()
         if host.full_for(self._needs.footprint):
             return (host,)
-        if self._needs.volumes is not NO_VOLUMES and self._volumes.objection(self._needs.volumes, host):
-            return (VOLUMES_CHANGED,) if self._needs.volumes.unbound else ()
+        volumes = self._needs.volumes
+        if volumes is not NO_VOLUMES and (objection := self._volumes.objection(volumes, host)):
+            if objection.kind == "attach-limit":
+                return VOLUMES_CHANGED, host
+            return () if host.out_of(volumes.reach) else (VOLUMES_CHANGED,)
         for rule in self._host_rules:
             if not rule.allows(domain := host.labels.get(rule.counter.key)):
                 return signals(rule, domain)

@@ -63,6 +63,8 @@ class Snapshot:
             self.population.add(pod_info)
             if pod.spec.volumes:
                 self.volumes.add(pod, pod_info.host)
+                # A node at its attach limit now takes the pods that share this pod's volumes.
+                self._waiting.announce(pod_info.host)
 
     def remove_pod(self, uid: str) -> None:
         if pod_info := self.population.pods.get(uid):
@@ -98,7 +100,7 @@ class Snapshot:
         hosts, objection = self.layout.capable(needs)
         if not hosts:
             return objection or _NO_MATCH
-        if not (needs.near or needs.volumes.unbound):
+        if not (needs.near or needs.volumes.unbound or needs.volumes.drivers):
             return None
         question = needs, tuple(self._near(needs, pod.metadata))
         if question not in self._until_a_change:
@@ -144,10 +146,10 @@ class Snapshot:
     def _lasting_objection(
         self, hosts: Hosts, needs: Needs, near: tuple[AffinityFilter, ...]
     ) -> Objection | None:
-        """For want of a free volume or of a partner."""
+        """For want of a free volume, of a driver or of a partner."""
         objection = None
         for host in (each for each in self.layout.members(needs.nodes) if each.name in hosts):
-            objection = self.volumes.objection(needs.volumes, host) or _by_topology(host, near)
+            objection = self.volumes.lasting_objection(needs.volumes, host) or _by_topology(host, near)
             if objection is None:
                 break
         return objection

@@ -1,8 +1,9 @@
 """The cluster's storage, less the free volumes that pods on nodes are about to take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from webhook.fit import drivers
 from webhook.fit.claims import (
     NO_VOLUMES,
     Unbound,
@@ -18,6 +19,7 @@ from webhook.fit.claims import (
 )
 from webhook.fit.node_info import NodeInfo
 from webhook.fit.objection import Objection
+from webhook.model.csi import CsiVolume
 from webhook.model.errors import quote
 from webhook.model.names import HOSTNAME
 from webhook.model.nodeset import NodeSet
@@ -64,7 +66,22 @@ class Volumes:
             if each.is_bound and each.class_name in classes
         ]
         waiting = sorted((*fresh, *(each for _, each in self._unbound(pod))), key=lambda each: each.size)
-        return VolumeNeeds("", tuple(dict.fromkeys(reach)), tuple(waiting))
+        required = drivers.required_drivers(pod, self._storage)
+        return VolumeNeeds(
+            "", tuple(dict.fromkeys(reach)), tuple(waiting), required, self._attached(pod, named)
+        )
+
+    def _attached(self, pod: Pod, named: set[ClaimKey]) -> tuple[CsiVolume, ...]:
+        """`named` are its claims that are not ephemeral, which other pods may use too."""
+        disks = set(filter(None, (volume.migrated_disk for volume in pod.spec.volumes)))
+        claimed = list(drivers.claimed_volumes(pod, self._storage))
+        shared = disks | {
+            volume
+            for claim, volume in claimed
+            if claim.key in named and (claim.key in self._users or self._storage.has_aliases(volume))
+        }
+        own = {volume for _, volume in claimed} - shared
+        return tuple(sorted((*shared, *(CsiVolume(volume.driver, "") for volume in own))))
 
     def _reach(self, claim: Claim, *, by_labels: bool = True) -> list[NodeSet] | None:
         """The sets that a node must be in to use the claim. None while it has neither volume nor node.
@@ -81,6 +98,15 @@ class Volumes:
         return [_only(assumed.node)] if assumed else None
 
     def objection(self, needs: VolumeNeeds, host: NodeInfo) -> Objection | None:
+        return self._cannot_mount(needs, host) or drivers.limit_objection(needs, host, self._storage)
+
+    def lasting_objection(self, needs: VolumeNeeds, host: NodeInfo) -> Objection | None:
+        """One that would hold even if the node had no other volumes attached."""
+        return self._cannot_mount(needs, host) or drivers.limit_objection_when_empty(
+            needs, host, self._storage
+        )
+
+    def _cannot_mount(self, needs: VolumeNeeds, host: NodeInfo) -> Objection | None:
         if needs.blocked:
             return Objection("volume", needs.blocked)
         if objection := host.out_of(needs.reach):
@@ -88,7 +114,10 @@ class Volumes:
         for claim, volume in zip(needs.unbound, self._matches(needs.unbound, host), strict=True):
             if volume is None and not host.node.is_in(claim.provisioned_in):
                 return Objection("volume", f"no volume of class {quote(claim.class_name)} can be had")
-        return None
+        return drivers.missing_driver(needs, host, self._storage)
+
+    def places_on(self, host: NodeInfo, needs: VolumeNeeds, per_pod: Mapping[str, int]) -> float:
+        return drivers.places_on(host, needs, per_pod, self._storage)
 
     def free_ones_needed(self, needs: VolumeNeeds, host: NodeInfo) -> list[PersistentVolume]:
         """Those that the pod would take on a node that accepts it. None if new ones could be made there."""

@@ -8,6 +8,7 @@ from msgspec import field
 from webhook.model import names
 from webhook.model.affinity import Affinity, NodeAffinity, NodeSelector, SpreadConstraint
 from webhook.model.base import NO_METADATA, ObjectMeta, Present, Value
+from webhook.model.csi import VolumeSource
 from webhook.model.nodeset import ANYWHERE, NodeSet, joined
 from webhook.model.selectors import term_of
 from webhook.model.taints import Toleration
@@ -50,14 +51,11 @@ class ClaimReference(Value, frozen=True):
     claim_name: str = ""
 
 
-class Volume(Value, frozen=True):
+class Volume(VolumeSource, frozen=True):
     name: str = ""
     host_path: HostPath | None = None
     persistent_volume_claim: ClaimReference | None = None
     ephemeral: Present | None = None
-    aws_elastic_block_store: Present | None = None
-    azure_disk: Present | None = None
-    gce_persistent_disk: Present | None = None
     iscsi: Present | None = None
     rbd: Present | None = None
 
@@ -67,8 +65,7 @@ class Volume(Value, frozen=True):
 
     @property
     def is_disk(self) -> bool:
-        disks = self.aws_elastic_block_store, self.azure_disk, self.gce_persistent_disk, self.iscsi, self.rbd
-        return any(disk is not None for disk in disks)
+        return self.migrated_disk is not None or self.iscsi is not None or self.rbd is not None
 
 
 class Gate(Value, frozen=True):

@@ -1,10 +1,21 @@
-"""Volume claims, volumes and storage classes, and an index of them."""
+"""Volume claims, volumes and storage classes, and an index of them and of their drivers."""
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 from webhook.model.affinity import NodeSelector
 from webhook.model.base import NO_METADATA, ObjectMeta, Value
+from webhook.model.csi import (
+    CSI_DRIVERS,
+    CSI_NODES,
+    VOLUME_ATTACHMENTS,
+    CsiDriver,
+    CsiNode,
+    CsiVolume,
+    VolumeAttachment,
+    VolumeSource,
+)
 from webhook.model.names import HOSTNAME
 from webhook.model.pod import Quantities, Resources
 from webhook.model.resource import Resource
@@ -71,7 +82,7 @@ class VolumeNodeAffinity(Value, frozen=True):
     required: NodeSelector | None = None
 
 
-class VolumeSpec(Value, frozen=True):
+class VolumeSpec(VolumeSource, frozen=True):
     capacity: Quantities = {}
     access_modes: tuple[str, ...] = ()
     claim_ref: ClaimRef | None = None
@@ -89,6 +100,11 @@ class PersistentVolume(Value, frozen=True):
     @property
     def class_name(self) -> str:
         return self.metadata.annotations.get(BETA_CLASS, self.spec.storage_class_name)
+
+    @property
+    def csi_volume(self) -> CsiVolume | None:
+        csi = self.spec.csi
+        return CsiVolume(csi.driver, csi.volume_handle) if csi else self.spec.migrated_disk
 
 
 class TopologyLabel(Value, frozen=True):
@@ -115,44 +131,45 @@ class StorageClass(Value, frozen=True):
         return any(self.metadata.annotations.get(key) == "true" for key in DEFAULT_CLASS)
 
 
-Stored = Claim | PersistentVolume | StorageClass
+Stored = Claim | PersistentVolume | StorageClass | CsiNode | CsiDriver | VolumeAttachment
+STORED_KINDS: dict[Resource, type[Stored]] = {
+    CLAIMS: Claim,
+    VOLUMES: PersistentVolume,
+    STORAGE_CLASSES: StorageClass,
+    CSI_NODES: CsiNode,
+    CSI_DRIVERS: CsiDriver,
+    VOLUME_ATTACHMENTS: VolumeAttachment,
+}
 
 
 class Storage:
     def __init__(self, *, is_complete: bool = False) -> None:
         self.is_complete = is_complete  # whether an object that is not here does not exist
-        self.claims: dict[ClaimKey, Claim] = {}
-        self.volumes: dict[str, PersistentVolume] = {}
-        self.classes: dict[str, StorageClass] = {}
-        # Volumes by the claim that they name; or else by class, and by their one host if they have one.
-        self._indexed: dict[tuple[str, str, str], dict[str, PersistentVolume]] = {}
+        self._by_kind: dict[type[Stored], dict[Any, Any]] = {kind: {} for kind in STORED_KINDS.values()}
+        self.claims: dict[ClaimKey, Claim] = self._by_kind[Claim]
+        self.volumes: dict[str, PersistentVolume] = self._by_kind[PersistentVolume]
+        self.classes: dict[str, StorageClass] = self._by_kind[StorageClass]
+        self.csi_nodes: dict[str, CsiNode] = self._by_kind[CsiNode]
+        self.csi_drivers: dict[str, CsiDriver] = self._by_kind[CsiDriver]
+        # The objects under each key of `_index_keys`, by name.
+        self._indexed: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def __iter__(self) -> Iterator[Stored]:
-        return chain(self.claims.values(), self.volumes.values(), self.classes.values())
+        return chain.from_iterable(items.values() for items in self._by_kind.values())
 
     def put(self, item: Stored) -> bool:
         """Whether that changes anything."""
-        name, old = item.metadata.name, self.named_like(item)
-        if isinstance(item, Claim):
-            self.claims[item.key] = item
-        elif isinstance(item, StorageClass):
-            self.classes[name] = item
-        else:
-            self.remove(item)
-            self.volumes[name] = self._indexed.setdefault(_index_key(item), {})[name] = item
+        old = self.named_like(item)
+        if old:
+            self._unindex(old)
+        self._by_kind[type(item)][_key_of(item)] = item
+        for key in _index_keys(item):
+            self._indexed.setdefault(key, {})[item.metadata.name] = item
         return old != item
 
     def remove(self, item: Stored) -> None:
-        name = item.metadata.name
-        if isinstance(item, Claim):
-            self.claims.pop(item.key, None)
-        elif isinstance(item, StorageClass):
-            self.classes.pop(name, None)
-        elif old := self.volumes.pop(name, None):
-            key = _index_key(old)
-            del self._indexed[key][name]
-            if not self._indexed[key]:
-                del self._indexed[key]
+        if old := self._by_kind[type(item)].pop(_key_of(item), None):
+            self._unindex(old)
 
     def reserved_for(self, claim: Claim) -> Iterator[PersistentVolume]:
         """The volumes whose `claimRef` names the claim."""
@@ -165,16 +182,45 @@ class Storage:
         for host in {hostname, ""}:
             yield from self._indexed.get(("class", class_name, host), {}).values()
 
+    def has_aliases(self, volume: CsiVolume) -> bool:
+        """Whether several PersistentVolumes stand for it, as they do to share a disk among namespaces."""
+        return len(self._indexed.get(("handle", *volume), ())) > 1
+
+    def is_csi_driver(self, name: str) -> bool:
+        """A class's provisioner may be another kind of program, which no node needs to run."""
+        return name in self.csi_drivers or ("driver", name) in self._indexed
+
+    def attached_to(self, node: str) -> Iterator[CsiVolume]:
+        """By the VolumeAttachments. The scheduler leaves out those of in-tree volumes."""
+        for attachment in self._indexed.get(("node", node), {}).values():
+            volume = self.volumes.get(attachment.spec.source.persistent_volume_name)
+            if volume and volume.spec.csi:
+                yield CsiVolume(attachment.spec.attacher, volume.spec.csi.volume_handle)
+
     def named_like(self, item: Stored) -> Stored | None:
-        if isinstance(item, Claim):
-            return self.claims.get(item.key)
-        return (self.classes if isinstance(item, StorageClass) else self.volumes).get(item.metadata.name)
+        return self._by_kind[type(item)].get(_key_of(item))
+
+    def _unindex(self, item: Stored) -> None:
+        for key in _index_keys(item):
+            del self._indexed[key][item.metadata.name]
+            if not self._indexed[key]:
+                del self._indexed[key]
 
 
-def _index_key(volume: PersistentVolume) -> tuple[str, str, str]:
-    if claim := volume.spec.claim_ref:
-        return "claim", claim.namespace, claim.name
-    return "class", volume.class_name, only_host(volume)
+def _key_of(item: Stored) -> ClaimKey | str:
+    return item.key if isinstance(item, Claim) else item.metadata.name
+
+
+def _index_keys(item: Stored) -> Iterator[tuple[str, ...]]:
+    if isinstance(item, PersistentVolume):
+        claim = item.spec.claim_ref
+        yield ("claim", claim.namespace, claim.name) if claim else ("class", item.class_name, only_host(item))
+        if volume := item.csi_volume:
+            yield "handle", *volume
+    elif isinstance(item, CsiNode):
+        yield from (("driver", name) for name in item.limits)
+    elif isinstance(item, VolumeAttachment):
+        yield "node", item.spec.node_name
 
 
 def only_host(volume: PersistentVolume) -> str:

@@ -1,12 +1,14 @@
 """The cluster that would exist if the files were applied to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from webhook.fit.claims import claims_of
 from webhook.model.base import ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
+from webhook.model.csi import VolumeAttachment
 from webhook.model.document import Document
 from webhook.model.node import Node, NodeIndex
 from webhook.model.pod import Pod
@@ -31,6 +33,8 @@ class Overlay:
         self._live_pods = live.pods if live else ()
         self.catalog = _merged(self._live.catalog, files.catalog) if self._live else files.catalog
         self.storage = _laid_over(self._live.storage if self._live else Storage(), files.storage)
+        for attachment in list(_attachments_in_use(self.storage, self._live_pods)):
+            self.storage.remove(attachment)
         self.device_classes = {**(self._live.device_classes if self._live else {}), **files.device_classes}
         self.nodes = NodeIndex()
         for node in self._live.nodes if self._live else ():
@@ -72,6 +76,22 @@ def _laid_over(live: Storage, written: Storage) -> Storage:
         if not _is_settled(merged.named_like(item)):
             merged.put(item)
     return merged
+
+
+def _attachments_in_use(storage: Storage, pods: Sequence[Pod]) -> Iterator[VolumeAttachment]:
+    """Their volumes count through the pods, so that they are free once those are placed afresh."""
+    in_use = {
+        (pod.spec.node_name, storage.claims[key].spec.volume_name)
+        for pod in pods
+        for _, key in claims_of(pod)
+        if key in storage.claims
+    }
+    for item in storage:
+        if (
+            isinstance(item, VolumeAttachment)
+            and (item.spec.node_name, item.spec.source.persistent_volume_name) in in_use
+        ):
+            yield item
 
 
 def _is_settled(live: Stored | None) -> bool:

@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from webhook.dryrun.simulation.claims import owned_by
 from webhook.fit.claims import claims_of, provisioned_in, size_of, unbound
+from webhook.fit.drivers import volume_of
 from webhook.fit.volumes import Volumes
 from webhook.model.affinity import NodeSelector
 from webhook.model.base import ObjectMeta
+from webhook.model.csi import CsiSource
 from webhook.model.names import ZONE
 from webhook.model.node import Node
 from webhook.model.nodeset import ANYWHERE, NOWHERE, NodeSet
@@ -54,7 +56,7 @@ def bind_on(node: Node, pod: Pod, chosen: Volumes, storage: Storage) -> bool:
         each for each in claims if not each.spec.volume_name and _class_of(each, storage).waits_for_a_pod
     ]
     for claim in waiting:
-        volume = chosen.assumed_for(claim.key) or _new_volume(claim, _around(node, claim, storage))
+        volume = chosen.assumed_for(claim.key) or _new_volume(claim, _around(node, claim, storage), storage)
         _bind(claim, volume, storage)
     return bool(waiting)
 
@@ -116,7 +118,7 @@ def _find_or_make(claim: Claim, free: list[PersistentVolume], storage: Storage) 
     if index is not None:
         _bind(claim, free.pop(index), storage)
     elif wanted.provisioned_in != NOWHERE:
-        _bind(claim, _new_volume(claim, wanted.provisioned_in), storage)
+        _bind(claim, _new_volume(claim, wanted.provisioned_in, storage), storage)
 
 
 def _around(node: Node, claim: Claim, storage: Storage) -> NodeSet:
@@ -127,12 +129,14 @@ def _around(node: Node, claim: Claim, storage: Storage) -> NodeSet:
     return (term_of({key: labels[key] for key in keys & labels.keys()}),)
 
 
-def _new_volume(claim: Claim, reach: NodeSet) -> PersistentVolume:
+def _new_volume(claim: Claim, reach: NodeSet, storage: Storage) -> PersistentVolume:
+    made = volume_of(claim, storage)
     spec = VolumeSpec(
         claim.spec.resources.requests,
         claim.spec.access_modes,
         storage_class_name=claim.class_name,
         node_affinity=VolumeNodeAffinity(None if reach == ANYWHERE else NodeSelector(reach)),
+        csi=CsiSource(*made) if made else None,
     )
     return PersistentVolume(ObjectMeta("/".join(claim.key)), spec)
 
