@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from webhook.files.limits import TOO_DEEP, is_too_deep
+from webhook.model.csi import CSI_DRIVERS, CSI_NODES
 from webhook.model.decode import Json
 from webhook.model.devices import DEVICE_CLASSES
 from webhook.model.document import Document, InputError
@@ -17,7 +18,7 @@ Locate = Callable[[str], str]
 
 _CLUSTER_WIDE = frozenset(
     {NODES.kind, NAMESPACES.kind, "PriorityClass", "RuntimeClass", "MutatingAdmissionPolicy"}
-    | {VOLUMES.kind, STORAGE_CLASSES.kind, DEVICE_CLASSES.kind}
+    | {VOLUMES.kind, STORAGE_CLASSES.kind, CSI_NODES.kind, CSI_DRIVERS.kind, DEVICE_CLASSES.kind}
     | {name for name, kind in KINDS.items() if not kind.resource.namespaced}
 )
 
