@@ -107,7 +107,7 @@ def _unfit(context: PodContext, full: Full) -> Unfit | None:
     is_virtual = context.state.view.catalog.pools.is_virtual(tier.nodes)
     is_fixed = full.has_nodes and (is_virtual or not (tier.pool.autoscaled or tier.wait))
     for_any_cause = (is_fixed and context.is_limited(tier)) or no_new_node_helps(context, full)
-    if not (for_any_cause or (is_fixed and context.volumes.reach)):
+    if not (for_any_cause or (is_fixed and (context.volumes.reach or context.volumes.drivers))):
         return None
     pod = context.confined_to(tier)
     objection = context.state.capacity.objection_when_empty(pod, instead_of=context.own_uids)
