@@ -1,6 +1,7 @@
 import pytest
 
 from sandbox import objects
+from webhook.cluster.trim import trimmed
 from webhook.fit import Objection, Snapshot, summarize
 from webhook.fit.resources import requests
 from webhook.model.affinity import REQUIRED
@@ -70,6 +71,7 @@ def test_a_quantity_is_read_in_thousandths_and_rounded_up(text, amount):
 
 RESIZING = {"name": "app", "allocatedResources": {"cpu": "2"}, "resources": {"requests": {"cpu": "1"}}}
 INFEASIBLE = {"type": "PodResizePending", "reason": "Infeasible"}
+WHOLE_POD_RESIZING = {"allocatedResources": {"cpu": "4"}, "resources": {"requests": {"cpu": "3"}}}
 SIDECAR = asks("1", "side", restartPolicy="Always")
 
 
@@ -95,6 +97,28 @@ SIDECAR = asks("1", "side", restartPolicy="Always")
 )
 def test_a_pod_asks_for_what_the_scheduler_would_charge(spec, millicores):
     assert requests(pod(**spec)).get("cpu", 0) == millicores
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "millicores"),
+    [
+        ("1", WHOLE_POD_RESIZING, 4000),
+        ("1", WHOLE_POD_RESIZING | {"allocatedResources": {"cpu": "1"}}, 3000),
+        ("5", WHOLE_POD_RESIZING, 5000),
+        ("5", WHOLE_POD_RESIZING | {"conditions": [INFEASIBLE]}, 4000),
+        ("5", WHOLE_POD_RESIZING | {"conditions": [INFEASIBLE | {"reason": "Deferred"}]}, 5000),
+        ("1", {"allocatedResources": {"cpu": "4"}}, 1000),
+        ("5", {"conditions": [INFEASIBLE]}, 5000),
+    ],
+)
+def test_a_pod_level_resize_holds_the_largest_amount_also_once_trimmed(asked, status, millicores):
+    resized = pod(resources={"requests": {"cpu": asked}}, status=status)
+    assert requests(resized)["cpu"] == requests(trimmed(resized))["cpu"] == millicores
+
+
+def test_a_pod_level_status_does_not_replace_what_only_the_containers_ask_for():
+    resized = pod(cpu="5", resources={"requests": {"memory": "1Gi"}}, status=WHOLE_POD_RESIZING)
+    assert requests(resized)["cpu"] == 5000
 
 
 @pytest.mark.parametrize(

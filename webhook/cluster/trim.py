@@ -91,6 +91,8 @@ def _status(status: PodStatus) -> PodStatus:
         _text(status.nominated_node_name),
         _shared(status.container_statuses),
         _shared(status.init_container_statuses),
+        status.resources and _shared(status.resources),
+        status.allocated_resources and _shared(status.allocated_resources),
     )
 
 

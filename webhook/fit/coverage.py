@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from webhook.fit.claims import claims_of, is_described
+from webhook.fit.drivers import claimed_volumes
 from webhook.model.affinity import Affinity
 from webhook.model.devices import DEVICE_CLASS_PREFIX
 from webhook.model.errors import quote
 from webhook.model.pod import Pod, PodSpec
 from webhook.model.settings import Settings
+from webhook.model.storage import Storage
 from webhook.model.view import View
 
 # The stock scheduler goes by these names too: on GKE, and on Gardener.
@@ -33,6 +35,8 @@ def uncovered(pod: Pod, view: View, settings: Settings) -> str | None:
         return f"the resource {quote(resource)}, which a DeviceClass serves"
     if spec.volumes and (volume := next(_unknown_volumes(pod, view), None)):
         return volume
+    if feature := _declared_feature(spec):
+        return f"{feature}, which needs a feature that only some nodes declare"
     in_group = spec.workload_ref is not None or spec.scheduling_group is not None
     if in_group or not (
         _GANG_KEYS.isdisjoint(metadata.labels) and _GANG_KEYS.isdisjoint(metadata.annotations)
@@ -61,6 +65,37 @@ def _unknown_volumes(pod: Pod, view: View) -> Iterator[str]:
     for volume, key in claims_of(pod):
         if not is_described(key, view.storage):
             yield f"the volume claim {quote(volume.name)}, whose storage it cannot see"
+    for driver, field in _filters_of_drivers(pod, view.storage):
+        yield f"the CSI driver {quote(driver)}, which sets {field}"
+
+
+def _filters_of_drivers(pod: Pod, storage: Storage) -> Iterator[tuple[str, str]]:
+    """The CSIDriver fields that turn on another of the scheduler's filters for this pod."""
+    ephemeral = {key for volume, key in claims_of(pod) if volume.ephemeral}
+    for claim, volume in claimed_volumes(pod, storage):
+        driver, storage_class = storage.csi_drivers.get(volume.driver), storage.classes.get(claim.class_name)
+        if driver and driver.spec.prevent_pod_scheduling_if_missing:
+            yield volume.driver, "preventPodSchedulingIfMissing"
+        # A pod's replacement gets new ephemeral volumes.
+        is_to_be_made = claim.key in ephemeral or not claim.is_bound
+        if (
+            driver
+            and driver.spec.storage_capacity
+            and is_to_be_made
+            and storage_class
+            and storage_class.waits_for_a_pod
+        ):
+            yield volume.driver, "storageCapacity"
+
+
+def _declared_feature(spec: PodSpec) -> str | None:
+    """From 1.36 the scheduler sends these pods only to nodes that list the feature in their status."""
+    if spec.host_network and not spec.host_users:
+        return "hostNetwork with hostUsers: false"
+    for container in spec.containers + spec.init_containers:
+        if any(rule.action == "RestartAllContainers" for rule in container.restart_policy_rules):
+            return "a RestartAllContainers rule"
+    return None
 
 
 def _only_excludes_namespaces(affinity: Affinity) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from webhook.model.node import Node
-from webhook.model.pod import Container, ContainerStatus, Pod, PodSpec, Quantities, Resources
+from webhook.model.pod import Container, ContainerStatus, Pod, PodSpec, PodStatus, Quantities, Resources
 from webhook.model.quantity import thousandths
 
 Amounts = dict[str, int]
@@ -31,7 +31,9 @@ def requests(pod: Pod) -> Amounts:
     spec = pod.spec
     total = _of_containers(pod)
     if spec.resources:
-        total |= _of_whole_pod(spec.resources, total)
+        asked = _of_whole_pod(spec.resources, total)
+        held = _held(asked, pod.status, pod)
+        total |= {name: held.get(name, 0) for name in asked}
     if spec.overhead:
         _add(total, _read(spec.overhead))
     total["pods"] = 1000
@@ -56,11 +58,11 @@ def _of_containers(pod: Pod) -> Amounts:
     statuses = {each.name: each for each in reported}
     for container in pod.spec.init_containers:
         if _is_sidecar(container):
-            _add(running, _held(container, statuses.get(container.name), pod))
+            _add(running, _held(_asked(container), statuses.get(container.name), pod))
         else:
             peaks.append(_add(_asked(container), running))
     for container in pod.spec.containers:
-        _add(running, _held(container, statuses.get(container.name), pod))
+        _add(running, _held(_asked(container), statuses.get(container.name), pod))
     return _largest([running, *peaks]) if peaks else running
 
 
@@ -78,13 +80,13 @@ def _asked(container: Container) -> Amounts:
     return _read(container.resources.limits | container.resources.requests)
 
 
-def _held(container: Container, status: ContainerStatus | None, pod: Pod) -> Amounts:
-    """During a resize, the largest of what it asks, was allotted and has."""
+def _held(asked: Amounts, status: ContainerStatus | PodStatus | None, pod: Pod) -> Amounts:
+    """During a resize, the largest of what a container or a whole pod asks, was allotted and has."""
     if status is None or status.resources is None:
-        return _asked(container)
+        return asked
     resize = pod.condition("PodResizePending")
-    asked = {} if resize and resize.reason == "Infeasible" else _asked(container)
-    return _largest([asked, _read(status.resources.requests), _read(status.allocated_resources or {})])
+    feasible = {} if resize and resize.reason == "Infeasible" else asked
+    return _largest([feasible, _read(status.resources.requests), _read(status.allocated_resources or {})])
 
 
 def _is_sidecar(container: Container) -> bool:

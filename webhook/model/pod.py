@@ -35,12 +35,17 @@ class SecurityContext(Value, frozen=True):
     privileged: bool = False
 
 
+class RestartRule(Value, frozen=True):
+    action: str = ""
+
+
 class Container(Value, frozen=True):
     name: str = ""
     resources: Resources = Resources()
     ports: tuple[Port, ...] = ()
     security_context: SecurityContext = SecurityContext()
     restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
 
 
 class HostPath(Value, frozen=True):
@@ -86,6 +91,7 @@ class PodSpec(Value, frozen=True):
     init_containers: tuple[Container, ...] = ()
     volumes: tuple[Volume, ...] = ()
     host_network: bool = False
+    host_users: bool = True
     resources: Resources | None = None
     overhead: Quantities | None = None
     resource_claims: tuple[Present, ...] = ()
@@ -141,6 +147,8 @@ class PodStatus(Value, frozen=True):
     nominated_node_name: str = ""
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: Quantities | None = None
 
 
 class Pod(Value, frozen=True):
