@@ -18,7 +18,7 @@ from tests.fit.storage import (
     volume,
 )
 from tests.live.outcomes import policy, pool
-from tests.live.placing import job
+from tests.live.placing import job, wait_for_event
 from tests.live.test_simulate import place, simulated
 
 
@@ -134,7 +134,7 @@ def test_a_gated_pod_is_woken_when_a_node_gets_the_driver(cluster, api, driver):
     cluster.apply_policy(policy("a", {"pool": "b", "max": 1}))
     api.create(job(2, volumes=driver.volumes))
     driver.serve_until({"b": 1, "gated": 1})
-    wait_until(lambda: api.list("Event", fields="source=podplacer"), "the controller to hold the pod")
+    wait_for_event(api, "NoRoom")
     assert f"lacks the CSI driver {DRIVER}" in " ".join(said_by(cluster, "explain", "job/web").split())
 
     api.patch("CSINode", "a-1", {"spec": csi_node("a-1", {DRIVER: 1})["spec"]})
