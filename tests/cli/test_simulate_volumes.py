@@ -154,6 +154,12 @@ def test_a_node_gets_as_many_new_volumes_as_its_csi_node_allows(nodes, first, ex
     assert Counter(nodes(storage_class("disk", DRIVER, waits=waits), *drivers, stateful_set(5))) == expected
 
 
+def test_workloads_of_one_name_each_get_ephemeral_volumes_of_their_own(nodes):
+    web = deployment("web", 2, volumes=[ephemeral()])
+    twins = web, web | {"kind": "ReplicaSet"}
+    assert nodes(storage_class("disk", DRIVER), csi_node("a", {DRIVER: 2}), *twins) == ["a", "a", "b", "b"]
+
+
 def test_a_pod_without_a_node_says_that_it_lacks_a_volume(simulate):
     [waiting], _ = simulate(storage_class(), claim(), WEB)
     assert 'no volume of class "disk" can be had' in waiting["reasons"][0]

@@ -10,7 +10,7 @@ from webhook.model.base import ObjectMeta, OwnerReference, Value
 from webhook.model.decode import convert
 from webhook.model.document import Document
 from webhook.model.pod import ClaimReference, Pod
-from webhook.model.storage import Claim
+from webhook.model.storage import Claim, ClaimKey
 
 
 class _Ephemeral(Value, frozen=True):
@@ -43,6 +43,8 @@ class ClaimTemplates:
             check_claim(template.spec, f"spec.volumeClaimTemplates[{index}].spec")
         self._stateful = {each.metadata.name: each for each in stateful}
         self._ephemeral = dict(_ephemeral_in(spec, "spec"))
+        self._other_names = {name: f"{name}-of-{document.kind.lower()}" for name in self._ephemeral}
+        self._ephemeral |= {other: self._ephemeral[name] for name, other in self._other_names.items()}
 
     def mounted_by(self, pod: Pod) -> Pod:
         """A StatefulSet's pod, with claims of its own in place of those of the first."""
@@ -53,6 +55,15 @@ class ClaimTemplates:
             if each.name in self._stateful
             else each
             for each in pod.spec.volumes
+        )
+        return replace(pod, spec=replace(pod.spec, volumes=tuple(volumes)))
+
+    def apart_from(self, taken: set[ClaimKey], pod: Pod) -> Pod:
+        """Workloads of one name get pods of the same names here, which must not share ephemeral claims."""
+        if taken.isdisjoint(key for volume, key in claims_of(pod) if volume.ephemeral):
+            return pod
+        volumes = (
+            replace(each, name=self._other_names.get(each.name, each.name)) for each in pod.spec.volumes
         )
         return replace(pod, spec=replace(pod.spec, volumes=tuple(volumes)))
 

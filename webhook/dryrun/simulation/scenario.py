@@ -19,7 +19,7 @@ from webhook.model.errors import InvalidError
 from webhook.model.node import Node
 from webhook.model.pod import Pod, PodStatus
 from webhook.model.resource import NODES
-from webhook.model.storage import Storage
+from webhook.model.storage import ClaimKey, Storage
 from webhook.model.view import View
 from webhook.rules.owners import owners_of
 
@@ -70,6 +70,7 @@ def _add_batches(scenario: Scenario, documents: Sequence[Document], given: set[_
     """All are counted before any pod is made, so that too many are refused at once."""
     minimums, total = replicas.minimums(documents), 0
     planned: list[tuple[Subject, Iterable[Pod]]] = []
+    taken: set[ClaimKey] = set()
     for subject in subjects(documents, scenario.view):
         template = _with_phase(subject)
         if template.is_finished or _is_covered(subject, scenario.view, given):
@@ -79,15 +80,18 @@ def _add_batches(scenario: Scenario, documents: Sequence[Document], given: set[_
             number, pods = _pods_of(subject, template, scenario.view, minimums, replicas.MAX_PODS - total)
             templates = ClaimTemplates(subject.document)
         total += number
-        planned.append((subject, _with_claims(pods, templates, scenario.view.storage)))
+        planned.append((subject, _with_claims(pods, templates, scenario.view.storage, taken)))
         scenario.warnings.extend(f"{subject.document}: {text}" for text in subject.warnings)
     scenario.batches.extend(Batch(subject, list(pods)) for subject, pods in planned)
 
 
-def _with_claims(pods: Iterable[Pod], templates: ClaimTemplates, storage: Storage) -> Iterator[Pod]:
-    """Adds to `storage` those of their claims that it lacks."""
-    for pod in map(templates.mounted_by, pods):
+def _with_claims(
+    pods: Iterable[Pod], templates: ClaimTemplates, storage: Storage, taken: set[ClaimKey]
+) -> Iterator[Pod]:
+    """Adds to `storage` those of their claims that it lacks, and to `taken` all that templates give them."""
+    for pod in (templates.apart_from(taken, templates.mounted_by(each)) for each in pods):
         for claim in templates.claims_for(pod):
+            taken.add(claim.key)
             if claim.key not in storage.claims:
                 storage.put(claim)
         yield pod
