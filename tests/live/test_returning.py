@@ -3,6 +3,7 @@
 import time
 from datetime import datetime
 
+from sandbox import objects
 from sandbox.objects import (
     custom,
     deployment,
@@ -176,15 +177,22 @@ def bound_volume(api, **fields):
     return {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
 
 
+def disk(**fields):
+    return [
+        {
+            "name": "data",
+            "iscsi": {"targetPortal": "127.0.0.1", "iqn": "iqn.2026-01.com.example:data", "lun": 0, **fields},
+        }
+    ]
+
+
 def test_evictions_back_off_where_the_replacement_keeps_bursting(cluster, api):
-    """The fit model does not know that the new node can attach no volume."""
+    """The fit model does not know that a pod on the new node has their disk to itself."""
     cluster.add_nodes(*small_nodes(holds=0))
     record = cluster.record()
-    workload = deployment("web", 2, labels=LOCAL_PREFER, annotations=SOON, volumes=[bound_volume(api)])
+    workload = deployment("web", 2, labels=LOCAL_PREFER, annotations=SOON, volumes=disk(readOnly=True))
     overflow(api, workload, {"virtual": 2})
-    drivers = [{"name": "example.com", "nodeID": "local-2", "allocatable": {"count": 0}}]
-    api.create(custom("storage.k8s.io/v1", "CSINode", "local-2", {"drivers": drivers}))
-    cluster.cleanup.callback(api.delete, "CSINode", "local-2")
+    cluster.new_namespace().create(objects.pod("writer", nodeName="local-2", volumes=disk()))
     cluster.add_nodes(node("local-2"))
     wait_until(lambda: len(events(api, "Returning")) == 2)
     first, second = sorted(
