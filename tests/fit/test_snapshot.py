@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sandbox import objects
 from tests.fit.cases import NAMESPACES, Dice
-from tests.fit.storage import stored
+from tests.fit.storage import DRIVER, csi_node, stored
 from tests.fit.volume_cases import Claims
 from webhook.fit import Snapshot, node_info, shape, snapshot, topology
 from webhook.fit.claims import VolumeNeeds
@@ -92,7 +92,7 @@ def test_after_any_changes_the_answers_are_those_of_a_new_snapshot(monkeypatch, 
 
 
 class WorldWithStorage(World):
-    """Its pods have claims of their own, and compete for the free volumes of one class."""
+    """Its pods have claims of their own, and compete for free volumes and for attachments."""
 
     def __init__(self, seed):
         super().__init__(seed)
@@ -103,6 +103,9 @@ class WorldWithStorage(World):
             made = json.dumps(Claims(self.dice, template, f"-{number}").objects)
             shared = made.replace(f'"{self.dice.prefix}-{number}-s0"', '"shared"')
             self.objects += map(stored, json.loads(shared))
+        for name in (f"{self.dice.prefix}-{number}" for number in range(4)):
+            options = {}, {DRIVER: 1}, {DRIVER: 2}
+            self.objects += (stored(csi_node(name, limits)) for limits in self.dice.some(options))
         for item in self.objects:
             self.storage.put(item)
 

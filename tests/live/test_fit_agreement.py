@@ -1,6 +1,6 @@
 """The fit model against the real scheduler, on whether a random pod fits a random node.
 
-PODPLACER_FIT_CASES=5000 runs the full set. With `-s` it prints how often each filter decided.
+PODPLACER_FIT_CASES=2000 runs the full set. With `-s` it prints how often each filter decided.
 """
 
 import json
