@@ -1052,7 +1052,7 @@ spec:
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
-          description: A named set of nodes and the taints that they carry. One named burst or hybrid replaces the built-in pool. One named local may only set autoscaled.
+          description: A named set of nodes and the taints that they carry. One named burst or hybrid replaces the built-in pool, but burst keeps its list of what it cannot run. One named local may only set autoscaled.
           type: object
           required: [spec]
           x-kubernetes-validations:
@@ -1060,11 +1060,16 @@ spec:
               message: a pool's name becomes a label's value, so keep it to 63 characters
             - rule: self.metadata.name == 'local' || has(self.spec.nodeSelector)
               message: spec.nodeSelector is required, except in the pool named local
+            - rule: self.metadata.name == 'burst' || !has(self.spec.canRun) || size(self.spec.canRun) == 0
+              message: only the pool named burst has built-in checks to lift; remove spec.canRun
           properties:
             metadata: {type: object}
             spec:
               description: The pool's nodes, and what podplacer puts on them.
               type: object
+              x-kubernetes-validations:
+                - rule: "!has(self.canRun) || !has(self.cannotRun) || !self.canRun.exists(feature, feature in self.cannotRun)"
+                  message: a feature is in both canRun and cannotRun; keep it in one
               properties:
                 nodeSelector:
                   description: The labels of the pool's nodes.
@@ -1100,9 +1105,14 @@ spec:
                 protect: {type: boolean, description: The node guard covers the pool's labels and taints.}
                 autoscaled: {type: boolean, description: "A node autoscaler adds nodes here, also from none."}
                 cannotRun:
-                  description: A pod that uses one of these loses the pool as a tier.
+                  description: A pod that uses one of these loses the pool as a tier. In the pool named burst, these add to the built-in list.
                   type: array
                   items: {type: string, enum: [hostNetwork, hostPath, privileged, resourceClaims, volumeClaims]}
+                canRun:
+                  description: Only in the pool named burst. Lifts these from the built-in list of what it cannot run.
+                  type: array
+                  maxItems: 4
+                  items: {type: string, enum: [hostNetwork, hostPath, privileged, resourceClaims]}
             status:
               description: What the controller last saw.
               type: object
@@ -1609,6 +1619,9 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, volumeattachments]
+    verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses]
     verbs: [list, watch]

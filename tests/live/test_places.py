@@ -68,6 +68,17 @@ def test_the_event_and_explain_name_the_pending_pods_that_hold_places(cluster, a
         assert ("early" in holders, "later" in holders, "running" in holders) == (True, True, False), said
 
 
+def test_the_event_only_counts_those_of_other_namespaces(cluster, api):
+    cluster.add_nodes(virtual_node(holds=1))
+    cluster.apply_policy(policy({"pool": "burst", "max": 3}, kind="ClusterPlacementPolicy"))
+    other = cluster.new_namespace()
+    other.create(deployment("secret", 3, pod_labels={"app": "web"}))
+    wait_until(lambda: sum(map(is_unschedulable, other.list("Pod"))) == 2)
+    said = told(api, api.create(pod()), "AtCap")
+    assert said.endswith("Pending pods hold places: 2 in other namespaces.")
+    assert ("secret" in said, other.namespace in said) == (False, False)
+
+
 def set_membership(api, value, members):
     api.patch("Node", "a-1", {"metadata": {"labels": {MEMBER: value}}})
     wait_until(lambda: api.get("PlacementPool", "a")["status"]["nodes"] == members)

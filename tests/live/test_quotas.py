@@ -237,3 +237,21 @@ def test_a_bad_quota_is_refused_and_one_that_lacks_its_pool_holds_once_that_exis
     api.create(deployment("web", 12))
     wait_until(lambda: sum(map(bool, (each["spec"].get("nodeName") for each in api.list("Pod")))) == 12)
     assert 0 < peak_cpus(record, "gpu") <= 0.5
+
+
+def test_nothing_is_kept_for_a_pod_that_cannot_fit_beside_a_daemon_sets(cluster, api):
+    cluster.add_nodes(virtual_node())
+    apply_quota(cluster, quota(hard={"cpu": "8"}))
+    spec = deployment("agent", cpu="100m", tolerations=TOLERATE_ALL)["spec"]
+    api.create(custom("apps/v1", "DaemonSet", "agent", {key: spec[key] for key in ("selector", "template")}))
+    wait_for_spread(api, {"virtual": 1})
+    api.create(pod("done", labels=ENFORCE))
+    wait_for_spread(api, {"virtual": 2})
+    other = cluster.new_namespace()
+    other.create(pod("large", labels=ENFORCE, cpu="8"))
+    wait_for_event(other, "AtCap")
+
+    api.delete("Pod", "done", now=True)
+    api.create(deployment("web", 4, labels=ENFORCE))
+
+    wait_for_spread(api, {"virtual": 4}, "app=web", timeout=30)

@@ -14,7 +14,7 @@ from tests.fit.storage import where as tied_to
 from tests.live import commands, growing
 from tests.live.growing import CAPACITY_TYPE, apply_pools
 from tests.live.outcomes import columns, policy, refusal
-from tests.live.placing import job, on, resource_policy
+from tests.live.placing import events, job, on, resource_policy
 from tests.live.test_labels import create_rollout
 from tests.live.test_volumes import Disks
 from webhook.model import names
@@ -251,6 +251,27 @@ def test_a_tiers_keys_are_on_a_pod_in_the_version_that_binds_it(cluster, api, ki
         (where(pod), pod["metadata"]["labels"].get("paid"), pod["metadata"]["annotations"].get("paid"))
         for pod in bound.values()
     ) == {("spot",) * 3: 2, ("on-demand",) * 3: 2}
+
+
+def test_a_tiers_annotations_cost_no_further_write_as_a_share_scales(cluster, api):
+    govern(cluster, *({"pool": name, "min": 1, "podAnnotations": {"paid": name}} for name in POOLS))
+
+    def relabels():
+        return sum(
+            cluster.controller.metric("podplacer_writes_total", action="relabel", outcome=outcome) or 0
+            for outcome in ("done", "refused")
+        )
+
+    before = relabels()
+    api.create(deployment("web", 6))
+    running(api, 6)
+    lost = min(api.list("Pod"), key=lambda pod: int(pod["metadata"]["annotations"][names.DELETION_COST]))
+    api.patch("Pod", lost["metadata"]["name"], {"metadata": {"annotations": {"paid": "by hand"}}})
+    scaled(api, 8)
+    # The one annotation that differs is put back as the ranks are looked over, which shows that they were.
+    wait_until(lambda: api.get("Pod", lost["metadata"]["name"])["metadata"]["annotations"]["paid"] in POOLS)
+    wait_until(lambda: relabels() > before)
+    assert (relabels() - before, events(api, "WriteRefused")) == (1, [])
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from sandbox.autoscalers import ClusterAutoscaler, Karpenter, NodeGroup
 from sandbox.objects import deployment, node, spread, virtual_node, wait_for_spread
 from sandbox.waiting import wait_until
+from tests.live.budgets import apply_quota, quota
 from tests.live.fixed_pools import MEMBER, ZONE, add_pools, member, pods_in, told
 from tests.live.foreseeing import lands, places, simulated
 from tests.live.growing import placeholders
@@ -53,6 +54,20 @@ def test_the_first_tier_serves_its_one_zone_and_the_second_the_others(cluster, w
     cluster.apply_policy(policy("spot", "on-demand"))
     lands(cluster, workload(9), {"spot-a": 3, "on-demand-b": 3, "on-demand-c": 3})
     assert record.deleted() == []
+
+
+@pytest.mark.parametrize("on_demand_in_a", [32, 2], ids=["with room to spare", "with just enough"])
+@pytest.mark.parametrize("has_a_policy", [True, False], ids=["a policy", "no rule"])
+def test_the_pods_in_a_pool_whose_quota_is_used_up_count(cluster, api, has_a_policy, on_demand_in_a):
+    others = (member("on-demand", zone) for zone in "bc")
+    cluster.add_nodes(member("spot", "a"), member("on-demand", "a", holds=on_demand_in_a), *others)
+    add_pools(cluster, "spot", "on-demand")
+    apply_quota(cluster, quota("spot", "spot", hard={"pods": "3"}))
+    if has_a_policy:
+        cluster.apply_policy(policy("spot", "on-demand"))
+    api.create(spread_deployment(15))
+    wait_until(lambda: by_zone(spread(api)) == dict.fromkeys(ZONES, 5), "five pods in each zone")
+    assert spread(api).get("spot-a", 0) in ([3] if has_a_policy else range(4))
 
 
 @pytest.mark.usefixtures("spot_in_one_zone")

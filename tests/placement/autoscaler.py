@@ -4,7 +4,9 @@ import itertools
 import math
 from collections import Counter
 
+from tests import world
 from tests.placement import scenery
+from tests.placement.scheduler import hard_spreads
 from webhook.placement.state.records import AutoscalerEvent
 
 HOLDS = 2
@@ -37,7 +39,8 @@ class Autoscaler:
         free = {name: cluster.free_on(name) for name in cluster.nodes} | dict.fromkeys(self._booting, HOLDS)
         for pod in pending:
             spec = scenery.plain(pod.spec)
-            name = next((name for name, left in free.items() if left and self._admits(name, spec)), None)
+            takers = (name for name, left in free.items() if left and self._admits(name, spec))
+            name = next((name for name in takers if self._keeps_hosts_even(name, pod, free[name])), None)
             if name is None and (name := self._launch(spec)):
                 free[name] = HOLDS
             if name:
@@ -56,6 +59,13 @@ class Autoscaler:
 
     def _admits(self, name, spec):
         return scenery.admits(self._cluster.nodes.get(name) or self._new_node(name), spec)
+
+    def _keeps_hosts_even(self, name, pod, free):
+        limits = [each.max_skew for each in hard_spreads(pod) if each.topology_key == world.HOSTNAME]
+        if not limits:
+            return True
+        exists = name in self._cluster.nodes
+        return self._cluster.scheduler.admits(name, pod) if exists else HOLDS - free < limits[0]
 
     def _new_node(self, name):
         return scenery.node(name, HOLDS, zone=self._zone_of[name])

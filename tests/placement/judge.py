@@ -33,6 +33,7 @@ class JudgedCluster(RecordedCluster):
         )  # by place: when it last lost room that we counted on, for each excuse
         self.removed_at = -math.inf  # the clock when we last decided to remove a pod
         self.at_last_rest = oracles.Rest(0, set(), set())
+        self._looked_again_at = 0
         self._sent_to_wait, self._peaks = set(), Counter()
         super().__init__(*nodes)
         if quota:
@@ -118,8 +119,11 @@ class JudgedCluster(RecordedCluster):
 
     def on_rest(self):
         if self.version != self.at_last_rest.version:
-            oracles.check_no_wake_up_was_lost(self)
             self.at_last_rest = oracles.judge_new_pods(self, self.at_last_rest)
+        # Some wake-ups are put off for a moment, so that many changes share one.
+        if self.version != self._looked_again_at and self.leader.reconciler.next_at > self.now + 1:
+            self._looked_again_at = self.version
+            oracles.check_no_wake_up_was_lost(self)
 
     def check_caps(self):
         for places, cap in self.rule.caps.items() if self.rule else ():

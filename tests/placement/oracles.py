@@ -24,14 +24,13 @@ class Rest(NamedTuple):
 
 
 def check_no_wake_up_was_lost(cluster):
-    """No timer can hide one from this: looking at every pod again must release, spill and remove none."""
-    reconciler = cluster.leader.reconciler
-    if reconciler.next_at > cluster.now + 1 and not all(pod.spec.node_name for pod in cluster.active()):
+    """No timer can hide one from this: a second look at every pod must lead to no write and no placeholder."""
+    if not all(pod.spec.node_name for pod in cluster.active()):
         cluster.judged.add("wake-ups")
-        reconciler.rules_changed("")
-        reconciler.reconcile()
+        cluster.leader.reconciler.rules_changed("")
+        cluster.leader.act()
         late = [(write.verb, write.old.metadata.name) for _, write, _ in cluster.in_flight]
-        assert not late, f"a wake-up was lost: {late}"
+        assert not (late or cluster.requests), f"a wake-up was lost: {late or 'a placeholder'}"
 
 
 def judge_new_pods(cluster, before):

@@ -33,7 +33,7 @@ class Scheduler:
         cluster, spec = self._cluster, scenery.plain(pod.spec)
         if pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished:
             return
-        admitting = [name for name in cluster.nodes if self._admits(name, pod, spec)]
+        admitting = [name for name in cluster.nodes if self.admits(name, pod, spec)]
         fitting = [name for name in admitting if self.has_room(name, pod)] or self._preempt(pod, admitting)
         if fitting:
             name = fitting[choice % len(fitting)]
@@ -71,8 +71,8 @@ class Scheduler:
     def domain_of(self, name, spread):
         return self._cluster.nodes[name]["metadata"]["labels"].get(spread.topology_key)
 
-    def _admits(self, name, pod, spec):
-        nodes = self._cluster.nodes
+    def admits(self, name, pod, spec=None):
+        nodes, spec = self._cluster.nodes, spec or scenery.plain(pod.spec)
         if not (scenery.admits(nodes[name], spec) and self._cluster.disks.allow(pod, nodes[name])):
             return False
         near = pod.spec.affinity and pod.spec.affinity.pod_affinity

@@ -133,6 +133,26 @@ def test_a_pod_whose_claim_is_missing_is_told_so_and_released_once_it_is_there()
     assert spread(cluster) == {"a": 1}
 
 
+@pytest.mark.parametrize(
+    "limit",
+    [
+        [world.cluster_policy({"pool": "a", "max": 4})],
+        [world.cluster_policy("a"), world.quota("a", hard={"pods": 4})],
+    ],
+    ids=["a cap", "a quota"],
+)
+@pytest.mark.parametrize(
+    ("own", "holders"), [(0, "3 in other namespaces"), (1, "shop/web-4, and 2 in other namespaces")]
+)
+def test_the_event_only_counts_the_pods_of_other_namespaces(limit, own, holders):
+    cluster = Cluster(node("a-1", 1), *limit)
+    cluster.scale(4 - own, "secret", namespace="bank")
+    cluster.run(1)
+    cluster.scale(own + 1)
+    cluster.run(60)
+    assert message(cluster, "AtCap").endswith(f"In a, Pending pods hold places: {holders}.")
+
+
 def test_the_event_names_the_pending_pods_that_hold_places():
     cluster = Cluster(node("a-1", 1), world.policy({"pool": "a", "max": 8}))
     cluster.scale(9)

@@ -77,6 +77,58 @@ def test_a_large_pod_that_could_not_run_keeps_nothing_from_the_others():
     assert cpus_on(cluster, "virtual-1") == 10
 
 
+def with_a_large_pod_in_line(*, beside):
+    """A quota of 8 CPUs, a pod that needs them all, and one CPU freed since it came."""
+    cluster = bursting(world.policy("burst"), world.quota(hard={"cpu": 8}))
+    cluster.add_daemon("virtual-1", **sized(1)) if beside == "a daemon" else cluster.scale(
+        1, "db", **sized(1)
+    )
+    cluster.scale(1, "done", **sized(1))
+    cluster.run(1)
+    cluster.scale(1, "large", **sized(8))
+    cluster.run(1)
+    cluster.scale(0, "done")
+    cluster.run(1)
+    cluster.scale(3, "small", **sized(1))
+    return cluster
+
+
+def test_nothing_is_kept_for_a_pod_that_cannot_fit_beside_the_daemons():
+    cluster = with_a_large_pod_in_line(beside="a daemon")
+    cluster.run(1)
+    assert spread(cluster) == {"virtual": 3, "gated": 1}
+
+
+def test_nothing_is_kept_once_the_use_has_not_fallen_for_five_minutes():
+    cluster = with_a_large_pod_in_line(beside="a pod that stays")
+    cluster.run(295)
+    assert spread(cluster, "small") == {"gated": 3}
+    cluster.run(10)
+    assert spread(cluster, "small") == {"virtual": 3}
+
+
+@pytest.mark.parametrize(("pause", "is_held"), [(600, False), (4000, True)])
+def test_for_an_hour_after_that_no_such_pod_holds_the_others_up(pause, is_held):
+    cluster = with_a_large_pod_in_line(beside="a pod that stays")
+    cluster.run(pause)
+    cluster.scale(2, "large")
+    cluster.purge(cluster.active("small")[0])
+    cluster.run(1)
+    assert spread(cluster, "small")["gated"] == is_held
+
+
+def test_what_is_freed_is_kept_for_as_long_as_the_use_goes_on_falling():
+    cluster = bursting(world.policy("burst"), world.quota(hard={"cpu": 8}))
+    cluster.scale(8, "small", **sized(1))
+    cluster.run(1)
+    cluster.scale(1, "large", **sized(8))
+    for _ in range(8):
+        cluster.run(240)
+        cluster.purge(cluster.on_node("virtual-1")[0])
+    cluster.run(1)
+    assert spread(cluster, "large") == {"virtual": 1}
+
+
 WAYS = {
     "enforce": {"labels": {world.BURST: "enforce"}},
     "auto": {"labels": {world.BURST: "auto"}},

@@ -167,3 +167,25 @@ def test_two_pods_do_not_replace_each_other_for_a_place_in_a_pool_that_has_refus
     cluster.scale(2)
     cluster.run(600)
     assert len(cluster.removed) <= 3
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (["a"], ["a", "b"], "b"),
+        (["a"], [{"pool": "a", "waitFor": "20s"}, "b"], "b"),
+        ([{"pool": "a", "waitFor": "1h"}, "b"], ["local"], "b"),
+        ([{"pool": "a", "waitFor": "1h"}, "b"], ["burst"], "virtual"),
+    ],
+    ids=["it took no gate", "a wait comes first", "its tier is a part of the new one", "or of none"],
+)
+def test_a_pending_pod_is_replaced_when_an_edit_leaves_room_only_where_we_kept_it_out(
+    before, after, expected
+):
+    cluster = Cluster(node("a-1", 1), node("b-1", 1), node("virtual-1", 9), world.policy(*before))
+    cluster.scale(2)
+    cluster.run(5)
+    assert spread(cluster) == {"a": 1, "pending": 1}
+    cluster.put_policy(world.policy(*after))
+    cluster.run(60)
+    assert spread(cluster) == {"a": 1, expected: 1}

@@ -340,6 +340,72 @@ def test_a_forged_rank_does_not_make_its_owner_larger_for_long(on_node):
     assert sizes == {11}
 
 
+TWENTY = "a", {"pool": "b", "min": "20%"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "replicas", "fields", "in_the_last"),
+    [
+        ("Job", 1, {}, 2),
+        ("Runner", 1, {}, 2),
+        ("StatefulSet", 1, {}, 2),
+        ("StatefulSet", 2, {}, 10),
+        ("ReplicaSet", 1, {}, 10),
+        ("ReplicationController", 1, {}, 10),
+        ("CloneSet", 1, {"labels": world.WEB | {"controller-revision-hash": "1"}}, 10),
+    ],
+)
+def test_many_owners_with_one_maker_count_together_unless_each_scales_in(kind, replicas, fields, in_the_last):
+    cluster = roomy(*TWENTY)
+    for number in range(10):
+        cluster.scale(replicas, f"run{number}", kind, **fields)
+        cluster.workloads[f"run{number}"].parent = "fleet"
+        if number % 4 == 3:
+            cluster.run(5)
+            cluster.fail_over()
+    cluster.run(5)
+    assert (spread(cluster)["b"], spread(cluster).total()) == (in_the_last, 10 * replicas)
+    assert {each.verb for each in cluster.patches} == {"release"}
+
+
+@pytest.mark.parametrize("parents", [("one", "two"), ("", "")], ids=["two makers", "none"])
+def test_owners_with_no_common_maker_count_apart(parents):
+    cluster = roomy(*TWENTY)
+    for number, parent in enumerate(parents):
+        cluster.scale(1, f"run{number}", "Job")
+        cluster.workloads[f"run{number}"].parent = parent
+    cluster.run(1)
+    assert spread(cluster) == {"b": 2}
+
+
+def test_owners_that_we_cannot_read_count_together_if_each_gives_its_pod_its_own_name():
+    cluster = roomy(*TWENTY)
+    for number in range(10):
+        cluster.scale(1, f"runner{number}", "Runner")
+        cluster.reconcile()
+        [pod] = cluster.active(f"runner{number}")
+        owner = replace(pod.metadata.controller, name=pod.metadata.name)
+        pod = replace(pod, metadata=replace(pod.metadata, owner_references=(owner,)))
+        cluster.save(with_notes(pod, workload=f"Runner/{owner.name}"))
+    cluster.run(1)
+    assert spread(cluster) == {"a": 8, "b": 2}
+
+
+def test_a_stateful_set_of_another_api_group_needs_no_pod_0():
+    cluster = roomy("a", {"pool": "b", "min": 2})
+    cluster.scale(4, kind="StatefulSet")
+    cluster.workloads["web"].first_ordinal, cluster.workloads["web"].api_version = 5, "example.com/v1"
+    cluster.run(1)
+    assert spread(cluster) == {"a": 2, "b": 2}
+
+
+def test_a_tiers_annotations_cost_no_further_write_under_a_share():
+    cluster = roomy(*({"pool": pool, "podAnnotations": {"paid": pool}, "min": 1} for pool in "ab"))
+    for size in 6, 9, 4:
+        after(cluster, size, 5)
+    assert [each.verb for each in cluster.patches] == ["release"] * 9
+
+
 @pytest.mark.parametrize(("workloads", "expected"), [(("nightly", "nightly"), 1), (("nightly", "hourly"), 2)])
 def test_the_jobs_of_one_cron_job_count_together(workloads, expected):
     cluster = roomy(*THIRTY)

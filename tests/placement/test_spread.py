@@ -1,11 +1,11 @@
-"""A hard zone spread holds over all the tiers together."""
+"""A hard spread holds over all the tiers together."""
 
 from collections import Counter
 
 import pytest
 
 from tests import world
-from tests.placement.scenery import autoscaled_pools, node, place_of, zone_spread
+from tests.placement.scenery import autoscaled_pools, node, place_of, sized, zone_spread
 from tests.placement.scheduler import zone_of
 from tests.placement.simulator import Cluster
 from tests.placement.test_decisions import spread
@@ -48,6 +48,34 @@ def test_the_spread_beats_the_order(nodes, tiers, replicas, expected, kind):
     cluster.scale(replicas, kind=kind, **zone_spread())
     cluster.run(60)
     assert (by_zone(cluster), cluster.removed) == (expected, [])
+
+
+@pytest.mark.parametrize("kind", ["ReplicaSet", "Job"])
+@pytest.mark.parametrize("second_in_z1", [9, 2], ids=["with room to spare", "with just enough"])
+@pytest.mark.parametrize("rule", [["a", "b"], ["local"], []], ids=["two tiers", "one tier", "no rule"])
+def test_pods_in_a_pool_whose_quota_is_used_up_still_count(rule, second_in_z1, kind):
+    nodes = node("a-1", 9), node("b-1", second_in_z1), *EVERY_ZONE[1:]
+    policies = [world.policy(*rule)] if rule else []
+    cluster = Cluster(*nodes, *policies, world.quota("a", hard={"pods": 3}))
+    cluster.scale(15, kind=kind, **zone_spread())
+    cluster.run(60)
+    assert (by_zone(cluster), cluster.removed) == ({"a z1": 3, "b z1": 2, "b z2": 5, "b z3": 5}, [])
+
+
+@pytest.mark.parametrize(
+    "shut",
+    [
+        [world.policy("a", "b"), world.quota("a", hard={"pods": 0})],
+        [world.policy("a", "b"), world.quota("a", hard={"cpu": 1})],
+        [world.policy({"pool": "a", "maxResources": {"cpu": 1}}, "b")],
+    ],
+    ids=["a quota of no pods", "a quota that is too small", "a cap that is too small"],
+)
+def test_a_zone_that_the_pod_could_never_enter_holds_nobody_back(shut):
+    cluster = Cluster(node("a-1", 9), *EVERY_ZONE[1:], *shut)
+    cluster.scale(6, **zone_spread(), **sized(2))
+    cluster.run(60)
+    assert by_zone(cluster) == {"b z2": 3, "b z3": 3}
 
 
 def test_a_policy_can_leave_the_spread_to_each_tier():

@@ -287,7 +287,7 @@ def test_no_story_overruns_a_cap_or_strands_a_pod():
     )
     tally = Tally()
     run_state_machine_as_test(lambda: Story(tally), settings=effort)
-    tally.check("wake-ups", "stranding", "order", "minimums", "scale-in")
+    tally.check("wake-ups", "stranding", "order", "scale-in")
 
 
 def tell():

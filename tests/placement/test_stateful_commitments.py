@@ -20,8 +20,11 @@ from tests.placement.judge import JudgedCluster, check_nothing_is_left
 from tests.placement.racing import Race, seeds, some
 from tests.placement.scenery import ZONES, Rule, place_of
 from tests.placement.test_stateful import HOUR, PHASES, STORIES
-from webhook.placement.decide import budget, context, gated
-from webhook.placement.state import inbound
+from webhook.placement.decide import budget, context, gated, host_spread, share, writes
+from webhook.placement.state import inbound, queue
+from webhook.podspec.notes import Ranking
+from webhook.rules import placement_policy
+from webhook.rules.tiers import tier_of
 
 NODES = "a-1", "a-2", "a-3", "b-1", "b-2", "c-1"
 CLAIMS = "zonal", "local", "missing"
@@ -184,6 +187,28 @@ def test_no_story_commits_a_pod_where_it_cannot_run_or_breaks_its_spread():
     tally.check("wake-ups", "stranding", "order", "minimums", "spreads", "scale-in")
 
 
+def begun(tiers, sizes, quota, first, *, has_daemon=False):
+    story = Commitments()
+    unlimited = [(pool, None, None) for pool in tiers]
+    story.begin(unlimited, sizes, "elsewhere", (), (None, None), None, quota, has_daemon, first)
+    return story
+
+
+def test_a_story_of_a_used_up_quota_beside_a_zone_spread():
+    sizes = [(8, "z1"), None, None, (8, "z1"), (8, "z2"), None]
+    begun("ab", sizes, ("a", "pods", 3), [(("ReplicaSet", 1, "zones"), 9)]).teardown()
+
+
+def test_a_story_of_a_pod_that_needs_all_of_a_quota_of_which_a_daemon_holds_a_part():
+    first = [(("Job", 1, "plain"), 1), (("Job", 6, "plain"), 1)]
+    story = begun("ab", [(8, "z1"), *[None] * 5], ("a", "cpu", 6), first, has_daemon=True)
+    story.come_to_rest()
+    story.cluster.scale(0, "plain1Job")
+    story.come_to_rest()
+    story.grow(("ReplicaSet", 1, "plain"), 2)
+    story.teardown()
+
+
 MIXED_JOBS = [(("Job", cpus, "plain"), count) for cpus, count in ((1, 3), (3, 2), (6, 1))]
 
 
@@ -209,12 +234,25 @@ def tell(first, cpus):
         (gated, "must_have_room", lambda *_: False, [(("Job", 6, "plain"), 5)], 7, "stranded"),
         (context.PodContext, "spreads_over_tiers", False, [(("Job", 1, "zones"), 5)], 9, "skewed"),
         (budget.PodBudget, "_wanted", {"pods": 1, "cpu": 1}, [(("Job", 3, "plain"), 3)], 7, "overrun"),
+        (host_spread.HostCounts, "admits", lambda *_: "yes", [(("Job", 1, "hosts"), 5)], None, "skewed"),
+        (
+            context.PodContext,
+            "tiers",
+            property(lambda self: self.plan.tiers[::-1]),
+            [(("Job", 1, "plain"), 2)],
+            None,
+            "out of order",
+        ),
+        (queue.WorkQueue, "notify", lambda *_: None, [(("Job", 6, "plain"), 5)], 7, "wake-up was lost"),
     ],
     ids=[
         "the model's packing is trusted",
         "a Job's pod is released without room",
         "each tier spreads alone",
         "a pod's own size is left out",
+        "each tier spreads over its own hosts",
+        "the order is reversed",
+        "no change wakes a pod",
     ],
 )
 def test_the_checks_catch_a_controller_that_is_broken_on_purpose(
@@ -224,3 +262,33 @@ def test_the_checks_catch_a_controller_that_is_broken_on_purpose(
     monkeypatch.setattr(owner, name, sabotage)
     with pytest.raises(AssertionError, match=finding):
         tell(first, cpus)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "sabotage", "shares", "finding"),
+    [
+        (share.PodShare, "due", [], ("30%", None), "below its minimum"),
+        (share.PodShare, "is_below_percentage", lambda *_: True, (None, 40), "overruns its percentage"),
+        (writes, "Ranking", lambda rank, _: Ranking(rank, rank), ("30%", None), "scales in out of order"),
+        (
+            placement_policy,
+            "tier_of",
+            lambda pool, cost, **fields: tier_of(pool, **fields),
+            (None, None),
+            "scales in out of order",
+        ),
+    ],
+    ids=["minimums are ignored", "so are percentages", "ranks run backwards", "all tiers cost the same"],
+)
+def test_the_checks_catch_broken_shares_and_costs(monkeypatch, owner, name, sabotage, shares, finding):
+    def tell_of_shares():
+        story, sizes = Commitments(), [(2, "z1"), None, None, (8, "z1"), None, (8, "z1")]
+        first = [(("ReplicaSet", 1, "plain"), 9)]
+        story.begin([(pool, None, None) for pool in "abc"], sizes, "z1", (), shares, None, None, False, first)
+        story.come_to_rest()
+        story.caps_hold_and_counts_are_true()
+
+    tell_of_shares()
+    monkeypatch.setattr(owner, name, sabotage)
+    with pytest.raises(AssertionError, match=finding):
+        tell_of_shares()

@@ -122,7 +122,7 @@ class Client:
             path = _object_path(resource, name, namespace)
             self.request("DELETE", path, body=_delete_options(uid, resource_version))
         except ApiError as error:
-            if error.status == 404:
+            if error.status == 404 and not error.is_from_a_webhook:
                 return False
             raise
         return True

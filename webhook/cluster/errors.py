@@ -18,6 +18,16 @@ class ApiError(ClusterError):
         self.message = message
         self.retry_after = retry_after
 
+    @property
+    def is_from_a_webhook(self) -> bool:
+        """A webhook may choose any status, so its status says nothing about the object."""
+        return "admission webhook " in self.message or "failed calling webhook " in self.message
+
+    @property
+    def is_changed_or_gone(self) -> bool:
+        """Whether the object is no longer as the request named it."""
+        return self.status in (404, 409) and not self.is_from_a_webhook
+
 
 class UnreachableError(ClusterError):
     """No answer came in time, so a write may or may not have happened."""

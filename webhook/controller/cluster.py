@@ -88,12 +88,17 @@ class LiveCluster:
         )
 
     def _create(self, placeholder: Pod) -> Outcome:
+        name, namespace = placeholder.metadata.name, placeholder.metadata.namespace
         try:
             self._client.create(PODS, manifest_of(placeholder, self._placeholder_image))
         except ApiError as error:
+            if error.status == 409 and not error.is_from_a_webhook:
+                # A busy ResourceQuota answers 409 too, and then no watch will show the placeholder.
+                exists = self._client.get(PODS, name, namespace, metadata_only=True)
+                return Outcome("conflict" if exists else "unknown")
             if not is_refusal(error):
                 raise
-            return Outcome("conflict") if error.status == 409 else Outcome("refused", error.message)
+            return Outcome("refused", error.message)
         return Outcome("done")
 
     def _look_up(self, call: Callable[[], T], done: Callable[[T | None], None]) -> None:
@@ -109,7 +114,7 @@ class LiveCluster:
         try:
             return self._patch(write) if isinstance(write, Patch) else self._remove(write)
         except ApiError as error:
-            if isinstance(write, Patch) and error.status in (404, 409):
+            if isinstance(write, Patch) and error.is_changed_or_gone:
                 return Outcome("conflict")
             is_budget = write.verb == "evict" and error.status in (429, 500)
             if not (is_budget or is_refusal(error) or self._fails_in_admission(write, error)):

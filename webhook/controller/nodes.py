@@ -58,7 +58,7 @@ class NodeSyncer:
             self.sync(old.metadata.name)
 
     def _failed(self, name: str, attempt: int, error: Exception) -> None:
-        is_conflict = isinstance(error, ApiError) and error.status in (404, 409)
+        is_conflict = isinstance(error, ApiError) and error.is_changed_or_gone
         self._metrics.writes.labels("node", "conflict" if is_conflict else "refused").inc()
         if not is_conflict:
             log.warning("cannot patch a node", extra={"node": name, "error": str(error)})

@@ -45,7 +45,7 @@ def _stamp(client: Client, limit: RateLimit, pod: Pod, new: Pod) -> bool:
         except ApiError as error:
             if not is_refusal(error):
                 raise
-            if error.status in (404, 409):  # it has changed, which voids old patches just as well
+            if error.is_changed_or_gone:  # it has changed, which voids old patches just as well
                 return False
             # What refuses this write refuses an old leader's too, and one pod must not hold up the rest.
             if not attempts_left:

@@ -24,9 +24,7 @@ _PER_SECOND, _BURST = 500.0, 100
 def is_refusal(error: ApiError) -> bool:
     """Whether the request surely had no effect, and sending it again at once would not help."""
     # Whatever status another webhook chose, admission comes before storage.
-    if "admission webhook " in error.message or "failed calling webhook " in error.message:
-        return True
-    return error.status < 500 and error.status not in (401, 408, 429)
+    return error.is_from_a_webhook or (error.status < 500 and error.status not in (401, 408, 429))
 
 
 def retry_after(error: Exception) -> float:

@@ -69,8 +69,9 @@ def wide_spreads(pod: Pod) -> list[Spread]:
 
 
 def host_spread(pod: Pod) -> Spread | None:
-    """The hard one over hosts, if a narrower node affinity would weaken it. A pod can have only one."""
-    return next((spread for spread in _within_affinity(pod) if spread.term.topology_key == HOSTNAME), None)
+    """The hard one over hosts, if it counts any pod and a narrower node affinity would weaken it."""
+    over_hosts = (spread for spread in _within_affinity(pod) if spread.term.topology_key == HOSTNAME)
+    return next((spread for spread in over_hosts if spread.term.peers.labels), None)
 
 
 def _within_affinity(pod: Pod) -> list[Spread]:

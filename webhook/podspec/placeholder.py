@@ -1,5 +1,6 @@
 """A placeholder: a pod of ours that needs the same node as a real one, so that an autoscaler adds it."""
 
+import sys
 import zlib
 from collections.abc import Hashable, Iterator
 from functools import reduce
@@ -109,6 +110,21 @@ def placeholder_for(
     return Pod(metadata, spec)
 
 
+def as_counted(pod: Pod) -> Pod:
+    """The pod as the fit model has it on its node. Only a placeholder differs.
+
+    Its room is for its own pod alone, whatever its priority. And the term that kept it off the hosts that a
+    spread counts, which is its last, must not keep its pod's siblings off the new node.
+    """
+    if not is_placeholder(pod.metadata):
+        return pod
+    spec, affinity = replace(pod.spec, priority=sys.maxsize), _affinity(pod)
+    if any(each.min_domains == _MORE_THAN_ALL_HOSTS for each in spec.topology_spread_constraints):
+        apart = PodAffinity(_required(affinity.pod_anti_affinity)[:-1])
+        spec = replace(spec, affinity=replace(affinity, pod_anti_affinity=apart))
+    return replace(pod, spec=spec)
+
+
 def manifest_of(placeholder: Pod, image: str) -> Json:
     """It meets the `restricted` Pod Security Standard."""
     manifest: Json = msgspec.json.decode(msgspec.json.encode(placeholder))
@@ -167,7 +183,7 @@ def _spreads(pod: Pod, per_host: int | None) -> Iterator[tuple[str, SpreadConstr
 def _off_counted_hosts(pod: Pod, per_host: int | None) -> Iterator[PodAffinityTerm]:
     """A spread counts no pod of another namespace, so a placeholder keeps off the hosts that have any."""
     spread = host_spread(pod)
-    if per_host and spread and spread.term.peers.labels:
+    if per_host and spread:
         selector = LabelSelector(match_expressions=spread.term.peers.labels)
         yield PodAffinityTerm(HOSTNAME, selector, (pod.metadata.namespace,))
 

@@ -1,11 +1,8 @@
 """The room on the nodes, less what released pods and reservations are about to take."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-
-from msgspec.structs import replace
 
 from webhook.fit import Objection, Snapshot
 from webhook.fit.claims import VolumeNeeds, is_being_provisioned
@@ -21,7 +18,7 @@ from webhook.model.storage import Storage
 from webhook.placement.state.inbound import Inbound
 from webhook.placement.state.records import SpreadCounts, is_reservation
 from webhook.placement.state.waiting import Turn
-from webhook.podspec.placeholder import is_placeholder
+from webhook.podspec.placeholder import as_counted, is_placeholder
 
 
 class Capacity:
@@ -86,7 +83,7 @@ class Capacity:
                 self._displace_assumed(node)
         pods = self._snapshot.population.pods
         before = pods.get(pod.metadata.uid)
-        self._snapshot.add_pod(_never_a_victim(pod), node)
+        self._snapshot.add_pod(as_counted(pod), node)
         if before and before.footprint != pods[pod.metadata.uid].footprint:  # it was resized
             self._next_generation()
             return True
@@ -240,13 +237,8 @@ class Capacity:
         has_its_node = pod.status.nominated_node_name or is_being_provisioned(pod, self._storage)
         if not (has_its_node or is_reservation(uid) or is_placeholder(pod.metadata) or self._uncovered(pod)):
             self._inbound.add(pod, self._snapshot.needs(pod), node, self.changed_at)
-        self._snapshot.add_pod(_never_a_victim(pod), node)
+        self._snapshot.add_pod(as_counted(pod), node)
         self._assumed_node[uid] = node
         self._assumed_on.setdefault(node, {})[uid] = pod
         if pod.spec.volumes:
             self._assumed_with_volumes[uid] = pod
-
-
-def _never_a_victim(pod: Pod) -> Pod:
-    """A placeholder's room is for its own pod alone, whatever its priority."""
-    return replace(pod, spec=replace(pod.spec, priority=sys.maxsize)) if is_placeholder(pod.metadata) else pod

@@ -54,8 +54,6 @@ class Lines:
             self._slot_of[uid], line.first = in_line.slot, in_line
 
     def use_fell(self, slot: Slot, used: Counter[str], now: float) -> None:
-        if slot in self._stalled_at:
-            self._stalled_at[slot] &= used
         line = self._lines.get(slot)
         if line is None or (line.lowest_use is not None and line.lowest_use <= used):
             return
