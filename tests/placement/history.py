@@ -40,6 +40,10 @@ class RecordedCluster(Cluster):
         patches = (each for each in self.lost_writes if isinstance(each, Patch))
         return any(place in self.places_open(each.new) for each in patches if self.is_current(each))
 
+    def places_counted(self, pod):
+        """Where a released pod that has no node counts under a limit."""
+        return self.places_open(pod)
+
     def places_selected(self, pod):
         spec = plain(pod.spec)
         return {place for place in PLACES if world.selects(spec, self._typical(pod, place)["metadata"])}
@@ -108,7 +112,7 @@ class RecordedCluster(Cluster):
             self._on_their_way.pop(old.metadata.uid, None)
         if old.spec.scheduling_gates or not (is_going or new.spec.node_name != old.spec.node_name):
             return
-        had = {place_of(old.spec.node_name)} if old.spec.node_name else self.places_open(old)
+        had = {place_of(old.spec.node_name)} if old.spec.node_name else self.places_counted(old)
         self._free(had if is_going else had - {place_of(new.spec.node_name)}, self.version)
         if is_going:
             self.lost_at[workload_of(old)] = self.version

@@ -12,7 +12,7 @@ from tests.placement.excuses import Excuse
 from tests.placement.history import RecordedCluster
 from tests.placement.scenery import PLACES, place_of, plain
 from tests.placement.scheduler import cpus_of
-from tests.placement.simulator import SETTINGS
+from tests.placement.simulator import LONGEST_STEP, SETTINGS
 from webhook.placement.decide.decision import Patch
 from webhook.placement.state.cache import PodCache
 from webhook.podspec.placeholder import is_placeholder, is_standby
@@ -33,7 +33,7 @@ class JudgedCluster(RecordedCluster):
         )  # by place: when it last lost room that we counted on, for each excuse
         self.removed_at = -math.inf  # the clock when we last decided to remove a pod
         self.at_last_rest = oracles.Rest(0, set(), set())
-        self._looked_again_at = 0
+        self._looked_again_at = None
         self._sent_to_wait, self._peaks = set(), Counter()
         super().__init__(*nodes)
         if quota:
@@ -121,8 +121,9 @@ class JudgedCluster(RecordedCluster):
         if self.version != self.at_last_rest.version:
             self.at_last_rest = oracles.judge_new_pods(self, self.at_last_rest)
         # Some wake-ups are put off for a moment, so that many changes share one.
-        if self.version != self._looked_again_at and self.leader.reconciler.next_at > self.now + 1:
-            self._looked_again_at = self.version
+        moment = self.version, self.now // LONGEST_STEP
+        if moment != self._looked_again_at and self.leader.reconciler.next_at > self.now + 1:
+            self._looked_again_at = moment
             oracles.check_no_wake_up_was_lost(self)
 
     def check_caps(self):
@@ -251,20 +252,20 @@ class JudgedCluster(RecordedCluster):
             assert reach <= self.rule.places, "outside its tiers"
         self.let_go |= {(new.metadata.uid, place) for place in opened}
 
-    def _places_held(self, pod):
-        """A pod from before an edit may select a label by which today's tiers do not go. A node of any tier
-        may yet join with that label.
+    def places_counted(self, pod):
+        """A node may yet join with the labels of two places. A policy's tiers leave each other out, but not
+        the untainted pool of a quota, nor the tiers that it gets in a later edit.
         """
-        if pod.spec.node_name:
-            return {place_of(pod.spec.node_name)}
-        if self.born[pod.metadata.uid] > self.era:
-            return self.places_open(pod)
-        spec = plain(pod.spec)
-        return {
+        spec, is_older = plain(pod.spec), self.born.get(pod.metadata.uid, math.inf) <= self.era
+        in_doubt = PLACES if is_older else {self.quota[0]} & set(scenery.LOCAL) if self.quota else ()
+        return self.places_open(pod) | {
             place
-            for place, other in itertools.product(PLACES, PLACES)
+            for place, other in itertools.product(in_doubt, PLACES)
             if world.selects(spec, {"name": place, "labels": _labels(other) | _labels(place)})
         }
+
+    def _places_held(self, pod):
+        return {place_of(pod.spec.node_name)} if pod.spec.node_name else self.places_counted(pod)
 
     def _bucket(self, pod):
         owner = pod.metadata.controller

@@ -24,7 +24,7 @@ class Rest(NamedTuple):
 
 
 def check_no_wake_up_was_lost(cluster):
-    """No timer can hide one from this: a second look at every pod must lead to no write and no placeholder."""
+    """No timer can hide one from this: a second look at each pod must lead to no write or placeholder."""
     if not all(pod.spec.node_name for pod in cluster.active()):
         cluster.judged.add("wake-ups")
         cluster.leader.reconciler.rules_changed("")
@@ -230,14 +230,14 @@ def _fresh_order(rule, left):
 def _makes_up_a_minimum(cluster, pod, new):
     """A replacement, and a StatefulSet's pod, goes by its rank. So only the new pods count against those."""
     name, rule = workload_of(pod), cluster.rule
-    is_bare, siblings = not pod.metadata.controller, cluster.active(name)
     if not (rule.minimum_of(1) and _is_in_the_last_tier(rule, pod)):
         return False
-    has_only_grown = not cluster.lost_at[name] and cluster.workloads[name].kind != "StatefulSet"
+    if not pod.metadata.controller:  # those of all workloads count together
+        return True
+    siblings = cluster.active(name)
+    has_only_grown = not cluster.lost_at[name] and pod.metadata.controller.kind != "StatefulSet"
     counted = siblings if has_only_grown else [each for each in new if workload_of(each) == name]
-    return is_bare or sum(_is_in_the_last_tier(rule, each) for each in counted) <= rule.minimum_of(
-        len(siblings)
-    )
+    return sum(_is_in_the_last_tier(rule, each) for each in counted) <= rule.minimum_of(len(siblings))
 
 
 def _is_short(cluster, name):

@@ -35,6 +35,7 @@ from webhook.rules.kinds import KINDS, key_of, store
 
 SETTINGS = Settings()
 START = 1_800_000_000.25
+LONGEST_STEP = 700  # of the clock, so that the cluster is seen at rest between two Events on a pod
 STREAMS = ("pods", "nodes", "policies", "replies", "owners", "events", "storage")
 
 
@@ -302,7 +303,8 @@ class Cluster:
                 self.on_rest()
                 if self.now >= end:
                     return
-                self.now = max(self.now, min(self.leader.reconciler.next_at, self.autoscaler.next_at, end))
+                due = self.leader.reconciler.next_at, self.autoscaler.next_at, self.now + LONGEST_STEP, end
+                self.now = max(self.now, min(due))
         raise AssertionError("the controller never comes to rest")
 
     def on_rest(self):

@@ -72,7 +72,7 @@ def _move(context: PodContext) -> Decision:
     if node := _room_for_another_scheduler(context):
         return Decision(triggers=(CAPACITY_FREED, node_filled(node)))
     state = context.wait_state
-    is_refused = isinstance(state, Unschedulable) and state.fits_since is None and not state.model_was_wrong
+    is_refused = isinstance(state, Unschedulable) and state.fits_since is None
     if is_refused and (replacement := replace_outdated(context)):
         return replacement
     if context.spreads_over_tiers and _is_in_one_domain(context):
@@ -183,7 +183,10 @@ def _after_the_wait(
     if later := [each.tier for each in others if context.position(each.tier) > context.position(last)]:
         return later[0]
     # It was the last to be asked. The gate will open every tier, or hold the replacement without a place.
-    is_worth_it = others or (context.is_limited(last) and may_stay_gated(context))
+    # It holds a pod only while the fit model is trusted.
+    state = context.wait_state
+    is_trusted = not (isinstance(state, Unschedulable) and state.model_was_wrong)
+    is_worth_it = others or (is_trusted and context.is_limited(last) and may_stay_gated(context))
     return last if len(own) == 1 and last.can_be_asked and is_worth_it else None
 
 
