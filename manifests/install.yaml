@@ -1927,10 +1927,6 @@ spec:
                 operator: NotIn
                 values:
                 - spot
-              - key: eks.amazonaws.com/capacityType
-                operator: NotIn
-                values:
-                - SPOT
               - key: cloud.google.com/gke-spot
                 operator: NotIn
                 values:
@@ -1939,10 +1935,6 @@ spec:
                 operator: NotIn
                 values:
                 - "true"
-              - key: kubernetes.azure.com/scalesetpriority
-                operator: NotIn
-                values:
-                - spot
               - key: node.kubernetes.io/lifecycle
                 operator: NotIn
                 values:
@@ -2047,10 +2039,6 @@ spec:
                 operator: NotIn
                 values:
                 - spot
-              - key: eks.amazonaws.com/capacityType
-                operator: NotIn
-                values:
-                - SPOT
               - key: cloud.google.com/gke-spot
                 operator: NotIn
                 values:
@@ -2059,10 +2047,6 @@ spec:
                 operator: NotIn
                 values:
                 - "true"
-              - key: kubernetes.azure.com/scalesetpriority
-                operator: NotIn
-                values:
-                - spot
               - key: node.kubernetes.io/lifecycle
                 operator: NotIn
                 values:

@@ -58,6 +58,7 @@ podAnnotations: {}
 # Adds a requirement to the affinity below.
 avoidVirtualNodes: true
 # By default, nodes that are not spot: a provider can take all of those at once.
+# EKS's and AKS's own keys are left out, because their autoscalers add no node for a pod that names a restricted one.
 affinity:
   nodeAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:
@@ -65,10 +66,8 @@ affinity:
         preference:
           matchExpressions:
             - {key: karpenter.sh/capacity-type, operator: NotIn, values: [spot]}
-            - {key: eks.amazonaws.com/capacityType, operator: NotIn, values: [SPOT]}
             - {key: cloud.google.com/gke-spot, operator: NotIn, values: ["true"]}
             - {key: cloud.google.com/gke-preemptible, operator: NotIn, values: ["true"]}
-            - {key: kubernetes.azure.com/scalesetpriority, operator: NotIn, values: [spot]}
             - {key: node.kubernetes.io/lifecycle, operator: NotIn, values: [spot]}
 
 # Who may reach our pods. Each list holds peers, as in a NetworkPolicy's `from`.
