@@ -7,7 +7,7 @@ COPY requirements.lock ./
 RUN python -m venv /opt/podplacer \
     && /opt/podplacer/bin/pip install --no-cache-dir --require-hashes --only-binary=:all: -r requirements.lock
 COPY pyproject.toml setup.cfg README.md ./
-COPY manifests/install.yaml manifests/
+COPY manifests/install.yaml manifests/vendor-crds.yaml manifests/
 COPY webhook webhook/
 RUN /opt/podplacer/bin/pip wheel --no-cache-dir --no-deps --wheel-dir=dist . \
     && /opt/podplacer/bin/pip install --no-cache-dir --no-deps --no-index dist/podplacer-*.whl \

@@ -62,9 +62,8 @@ def _cluster(pods: int) -> Iterator[str]:
     ]
     with ControlPlane(scheduler=False, controller_manager=False) as plane, ThreadPoolExecutor(4) as threads:
         api = plane.api
-        for manifest in chart.objects_in(chart.INSTALL.read_text()):
-            if manifest["kind"] == "CustomResourceDefinition":
-                api.apply(manifest)
+        for manifest in chart.shipped_crds():
+            api.apply(manifest)
         for rule in rules:
             wait_until(partial(_is_taken, api.apply, rule), "the CRDs to be served")
         created = (each["metadata"] for each in threads.map(api.create, [*nodes, *workloads]))

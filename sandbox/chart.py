@@ -1,6 +1,8 @@
 """Rendering the chart. `python -m sandbox.chart` rewrites the files that are made from it."""
 
+import re
 import subprocess
+from itertools import filterfalse
 from pathlib import Path
 
 import yaml
@@ -12,6 +14,8 @@ from sandbox.tools import kubernetes_version, tool
 ROOT = Path(__file__).parent.parent
 CHART = ROOT / "manifests" / "chart"
 INSTALL = ROOT / "manifests" / "install.yaml"
+VENDOR_CRDS = ROOT / "manifests" / "vendor-crds.yaml"
+_VENDOR_TEMPLATE = re.compile(r"^# Source: .*/crd-(resourcepolicy|scheduleprofile)\.yaml$", re.MULTILINE)
 HEADER = "# Rendered from manifests/chart by `make manifests`. Edit the chart, not this file.\n"
 
 
@@ -31,11 +35,19 @@ def objects_in(text: str) -> list[Json]:
     return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
 
 
+def shipped_crds() -> list[Json]:
+    shipped = objects_in(INSTALL.read_text() + VENDOR_CRDS.read_text())
+    return [each for each in shipped if each["kind"] == "CustomResourceDefinition"]
+
+
 def rendered_files() -> dict[Path, str]:
+    """The CRDs whose names a vendor uses too have their own file, so that deleting the install spares them."""
+    documents = re.split(r"(?m)^(?=---$)", render({}, "--no-hooks"))
     with_cert_manager = {"certificates": {"mode": "cert-manager"}}
     issuers = render(with_cert_manager, "--show-only=templates/cert-manager.yaml")
     return {
-        INSTALL: HEADER + render({}, "--no-hooks"),
+        INSTALL: HEADER + "".join(filterfalse(_VENDOR_TEMPLATE.search, documents)),
+        VENDOR_CRDS: HEADER + "".join(filter(_VENDOR_TEMPLATE.search, documents)),
         ROOT / "certs" / "cert-manager.yaml": HEADER + issuers,
     }
 

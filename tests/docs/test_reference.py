@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import webhook
+from sandbox.chart import shipped_crds
 from webhook.admission.review import MAX_REVIEW_BYTES
 from webhook.cli import COMMANDS, main
 from webhook.dryrun.simulation.replicas import MAX_PODS
@@ -37,11 +38,7 @@ from webhook.server.intake import MAX_UNFINISHED_BYTES, READ_SECONDS
 ROOT = Path(__file__).parents[2]
 PARTS = re.split(r"^#+ (.*)\n", (ROOT / "docs/reference.md").read_text(), flags=re.MULTILINE)
 SECTIONS = dict(zip(PARTS[1::2], PARTS[2::2], strict=True))
-CRDS = {
-    each["spec"]["names"]["kind"]: each["spec"]
-    for each in yaml.load_all((ROOT / "manifests/install.yaml").read_bytes(), yaml.CSafeLoader)
-    if each and each["kind"] == "CustomResourceDefinition"
-}
+CRDS = {each["spec"]["names"]["kind"]: each["spec"] for each in shipped_crds()}
 SPECS = {
     "PlacementPolicy": placement_policy._Spec,
     "ClusterPlacementPolicy": placement_policy._Spec,

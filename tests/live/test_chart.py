@@ -208,7 +208,8 @@ def test_the_plain_install_stops_at_a_vendors_crd_and_applies_the_rest(idle_inst
     install = idle_install
     install.plane.kubectl(*vendors_way, "-f-", stdin=json.dumps(VENDORS_CRD))
     vendors = crd(install, PROFILES)
-    assert "conflict" in install.plane.kubectl(*APPLY, chart.INSTALL, check=False).stderr
+    applied = install.plane.kubectl(*APPLY, chart.VENDOR_CRDS, "-f", chart.INSTALL, check=False)
+    assert "conflict" in applied.stderr
     assert crd(install, PROFILES) == vendors
     assert webhooks(install.api)
 

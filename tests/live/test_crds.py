@@ -49,9 +49,8 @@ FULL_POOL = {
 def plane():
     """The CRDs with no webhook, so that every refusal here is a schema's."""
     with ControlPlane(scheduler=False, controller_manager=False) as plane:
-        for manifest in chart.objects_in(chart.INSTALL.read_text()):
-            if manifest["kind"] == "CustomResourceDefinition":
-                plane.api.create(manifest)
+        for manifest in chart.shipped_crds():
+            plane.api.create(manifest)
         plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
         yield plane
 

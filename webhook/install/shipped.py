@@ -1,4 +1,4 @@
-"""The objects of install.yaml, as the chart would render them for other settings."""
+"""The objects of the plain install, as the chart would render them for other settings."""
 
 import json
 from collections.abc import Iterable
@@ -12,11 +12,13 @@ from webhook.model.quota import QUOTA_KIND
 from webhook.model.resource import CRDS, NODES
 from webhook.model.settings import BURST_INPUT, NODES_INPUT, Settings
 
+_FILES = "install.yaml", "vendor-crds.yaml"
+
 
 def shipped_objects(settings: Settings) -> list[Json]:
     """With the CRDs and the webhook configurations adjusted. All else is as for the default settings."""
-    text = resources.files(__package__).joinpath("install.yaml").read_bytes()
-    objects = [each for each in yaml.safe_load_all(text) if each]
+    texts = (resources.files(__package__).joinpath(name).read_bytes() for name in _FILES)
+    objects = [each for text in texts for each in yaml.safe_load_all(text) if each]
     disabled = [
         each
         for each in objects

@@ -1,0 +1,1 @@
+../../manifests/vendor-crds.yaml
