@@ -1373,10 +1373,6 @@ rules:
   - apiGroups: [podplacer.io]
     resources: [placementquotas]
     verbs: [get, list, watch]
-  # Only as a namespace is fenced, to warn of its pods that run outside.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [zzz-podplacer, 000-podplacer]

@@ -123,9 +123,3 @@ def on(node, **options):
 )
 def test_a_new_fence_warns_of_the_pods_that_run_outside_it(running, old, warning):
     assert World(running).validate(NO_BURST, namespace(old)).warned.partition(",")[0] == warning
-
-
-def test_a_new_fence_says_so_where_the_pods_cannot_be_read():
-    world = World()
-    world.view.pods_in = lambda _: None
-    assert "could not be read" in world.validate(NO_BURST, namespace({})).warned

@@ -139,10 +139,7 @@ def test_missing_rights_get_one_line(cluster):
         assert "the API server answered 403" in result.stderr
 
 
-def test_pods_outside_a_new_fence_or_policy_get_a_warning_and_a_finding(cluster, api):
-    def label(labels):
-        return api.patch("Namespace", cluster.namespace, {"metadata": {"labels": labels}}).warnings
-
+def test_pods_outside_a_new_fence_or_policy_get_a_finding(cluster, api):
     def findings():
         return [line for line in lines(run(cluster, "doctor")) if not line.startswith("fix")]
 
@@ -151,10 +148,7 @@ def test_pods_outside_a_new_fence_or_policy_get_a_warning_and_a_finding(cluster,
     wait_for_spread(api, {"local": 1})
     api.create(pod("away", labels=LOCAL_PREFER))
     wait_for_spread(api, {"local": 1, "virtual": 1})
-    assert label({BURST: "off"}) == [
-        "1 of the pods here runs outside this fence, and a fence moves no pod; `podplacer doctor` lists them"
-    ]
-    assert label({"team": "shop"}) == []
+    api.patch("Namespace", cluster.namespace, {"metadata": {"labels": {BURST: "off"}}})
     cluster.add_nodes(hybrid_node())
     api.create(policy("hybrid"))
     assert findings() == [

@@ -1,6 +1,6 @@
 """A Namespace's labels, as they are applied. They are never denied."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from webhook.admission import advice
 from webhook.admission.response import Response
@@ -28,8 +28,10 @@ def check(request: Request, view: View, settings: Settings) -> Response:
             warnings.append(
                 f"no node can be inside {fence}, so every new pod here is denied; remove one label"
             )
-        elif fence != _former_fence(request, settings):
-            warnings += _pods_outside(fence, view)
+        elif fence != _former_fence(request, settings) and (
+            outside := about_pods_outside(view.pods_in(fence.namespace), fence, view)
+        ):
+            warnings.append(outside)
     return Response(warnings=warnings)
 
 
@@ -41,21 +43,20 @@ def runs_outside(pod: Pod, fence: Fence, view: View) -> bool:
     return not node.is_in(fence_pool(fence, view.catalog.pools).nodes)
 
 
+def about_pods_outside(pods: Iterable[Pod], fence: Fence, view: View) -> str:
+    """Empty where none of them runs outside."""
+    count = sum(runs_outside(pod, fence, view) for pod in pods)
+    if not count:
+        return ""
+    return (
+        f"{count:,} of the pods here {'runs' if count == 1 else 'run'} outside this fence, and a fence "
+        "moves no pod; `podplacer doctor` lists them"
+    )
+
+
 def _former_fence(request: Request, settings: Settings) -> Fence | None:
     is_update = request.operation == "UPDATE"
     return read_fence(decode(request.old_object, Object).metadata, settings) if is_update else None
-
-
-def _pods_outside(fence: Fence, view: View) -> Iterator[str]:
-    """It names no pod, because anyone who reaches the server can ask for a review."""
-    pods = view.pods_in(fence.namespace)
-    if pods is None:
-        yield "the pods here could not be read; `podplacer doctor` lists any that run outside this fence"
-    elif count := sum(runs_outside(pod, fence, view) for pod in pods):
-        yield (
-            f"{count:,} of the pods here {'runs' if count == 1 else 'run'} outside this fence, and a fence "
-            "moves no pod; `podplacer doctor` lists them"
-        )
 
 
 def _label_warnings(metadata: ObjectMeta, settings: Settings) -> Iterator[str]:

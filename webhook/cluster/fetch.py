@@ -1,22 +1,18 @@
 """GETs for what the watches do not hold, or not yet."""
 
-import time
-
-from webhook.cluster.client import UNFINISHED, Client
+from webhook.cluster.client import Client
 from webhook.cluster.discovery import served
-from webhook.cluster.errors import ApiError, ClusterError
+from webhook.cluster.errors import ApiError
 from webhook.cluster.memo import Memo
 from webhook.cluster.trim import trimmed_namespace, trimmed_node, trimmed_owner
 from webhook.model.base import Object, ObjectMeta, OwnerReference
-from webhook.model.decode import convert, decode
+from webhook.model.decode import convert
 from webhook.model.node import Node
-from webhook.model.pod import Pod
-from webhook.model.resource import NAMESPACES, NODES, PODS, Resource, group_of
+from webhook.model.resource import NAMESPACES, NODES, Resource, group_of
 from webhook.model.workload import WORKLOAD_KINDS
 
 # A review is waiting, and the API server gives it only a few seconds.
 _TIMEOUT = 3.0
-_LIST_PATIENCE = 1.0
 _KEPT_SECONDS = 5.0
 _MAX_NAME = 253
 _ENDS_THE_CHAIN = (403, 404)
@@ -33,7 +29,6 @@ class Fetcher:
         self._owners: Memo[ObjectMeta | None] = Memo(_KEPT_SECONDS)
         self._kinds: Memo[Resource | None] = Memo(_KEPT_SECONDS)
         self._namespaces: Memo[ObjectMeta | None] = Memo(0, size=0)
-        self._pods: Memo[list[Pod] | None] = Memo(0, size=0)
         self._nodes: Memo[Node | None] = Memo(0, size=0)
 
     def owner(self, namespace: str, reference: OwnerReference) -> ObjectMeta | None:
@@ -51,21 +46,6 @@ class Fetcher:
 
     def node(self, name: str) -> Node | None:
         return self._nodes.get(name, lambda: self._read_node(name)) if len(name) <= _MAX_NAME else None
-
-    def pods_in(self, namespace: str) -> list[Pod] | None:
-        return self._pods.get(namespace, lambda: self._read_pods(namespace))
-
-    def _read_pods(self, namespace: str) -> list[Pod] | None:
-        """They only feed a warning, which is not worth a failed or a late review."""
-        deadline, pods = time.monotonic() + _LIST_PATIENCE, list[Pod]()
-        try:
-            for page in self._client.pages(PODS, namespace, fields=UNFINISHED, timeout=_LIST_PATIENCE):
-                pods += (decode(item, Pod) for item in page.items or ())
-                if page.metadata.continue_ and time.monotonic() > deadline:
-                    return None
-        except ClusterError:
-            return None
-        return pods
 
     def _read_owner(self, namespace: str, reference: OwnerReference) -> ObjectMeta | None:
         kind = reference.api_version, reference.kind

@@ -149,8 +149,8 @@ class ClusterView:
     def node(self, name: str) -> Node | None:
         return self.nodes.get(name) or (self._fetcher.node(name) if self._fetcher else None)
 
-    def pods_in(self, namespace: str) -> list[Pod] | None:
-        return self._fetcher.pods_in(namespace) if self._fetcher else None
+    def pods_in(self, namespace: str) -> list[Pod]:
+        return []
 
     def lacks_controller(self) -> bool:
         return self._leadership.is_vacant() and self._lease.synced.is_set() and not self._lease.failing

@@ -16,6 +16,7 @@ from webhook.controller.autoscalers import watch_autoscalers
 from webhook.controller.cluster import LiveCluster
 from webhook.controller.election import Election
 from webhook.controller.events import Events
+from webhook.controller.fences import FenceReporter
 from webhook.controller.loop import Loop, guarded
 from webhook.controller.metrics import Metrics, PodMetrics
 from webhook.controller.nodes import NodeSyncer
@@ -76,6 +77,7 @@ class Leader:
         )
         self._syncer = NodeSyncer(client, view, settings, side, events, metrics)
         self._statuses = Statuses(client, side, events)
+        self._fences = FenceReporter(self._reconciler.cache, events)
         self._autoscalers: list[Watch[CoreEvent]] = []
         self._nodes_to_sync: set[str] = set()
         self._pools_changed = self._pools_are_stale = False
@@ -104,6 +106,7 @@ class Leader:
 
     def namespace_changed(self, name: str) -> None:
         self._reconciler.rules_changed(name)
+        self._fences.stale.add(name)
 
     def catalog_changed(self, key: Key, manifest: Json | None, status_only: bool) -> None:
         if not status_only:
@@ -173,6 +176,8 @@ class Leader:
             keys.update(Key(POOL_KIND, "", pool.name) for pool in self._view.catalog.pools)
         for key in keys:
             guarded(partial(self._report_on, key))
+        while self._fences.stale:
+            guarded(partial(self._fences.report, self._fences.stale.pop()))
 
     def _report_on(self, key: Key) -> None:
         self._pod_metrics.update(key)

@@ -35,8 +35,8 @@ class View(Protocol):
     def node(self, name: str) -> Node | None:
         """Also a node that is too new to be in `nodes`."""
 
-    def pods_in(self, namespace: str) -> Sequence[Pod] | None:
-        """From the source, for a rare question. None where they cannot all be read in a review's time."""
+    def pods_in(self, namespace: str) -> Sequence[Pod]:
+        """Those that a dry run was given. The server knows none, since anyone may send it a review."""
 
     def lacks_controller(self) -> bool:
         """Whether it is known that no controller holds the Lease."""

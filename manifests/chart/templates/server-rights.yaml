@@ -9,10 +9,6 @@ metadata:
   {{- include "podplacer.clusterMetadata" "podplacer-server" | nindent 2 }}
 rules:
   {{- include "podplacer.readRules" . | nindent 2 }}
-  # Only as a namespace is fenced, to warn of its pods that run outside.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
   {{- include "podplacer.configurationRules" "get" | nindent 2 }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]

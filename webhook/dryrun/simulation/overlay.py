@@ -61,7 +61,7 @@ class Overlay:
 
     def pods_in(self, namespace: str) -> list[Pod]:
         live = (pod for pod in self._live_pods if pod.metadata.namespace == namespace)
-        return [*live, *(self._files.pods_in(namespace) or ())]
+        return [*live, *self._files.pods_in(namespace)]
 
     def lacks_controller(self) -> bool:
         return False
