@@ -2128,7 +2128,7 @@ webhooks:
         expression: "!(request.userInfo.username in [\"system:serviceaccount:podplacer-system:podplacer-controller\"])"
       - name: not-in-an-exempt-group
         expression: "!request.userInfo.?groups.orValue([]).exists(group, group in [\"podplacer:pool-admins\"])"
-      # Before Kubernetes 1.32, a resize is a plain update. A repeated toleration can be overwritten.
+      # A repeated toleration can be overwritten.
       - name: could-get-round-a-quota
         expression: |-
           !object.metadata.?labels[?'podplacer.io/quota'].hasValue()
@@ -2140,6 +2140,32 @@ webhooks:
             object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([])
             || oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'podplacer.io/placement')
             && !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'podplacer.io/placement'))
+  - name: cap-guard.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize], operations: [UPDATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/resource-cap, operator: Exists}
+    matchConditions:
+      - name: not-an-exempt-user
+        expression: "!(request.userInfo.username in [\"system:serviceaccount:podplacer-system:podplacer-controller\"])"
+      - name: not-in-an-exempt-group
+        expression: "!request.userInfo.?groups.orValue([]).exists(group, group in [\"podplacer:pool-admins\"])"
+      - name: is-a-resize
+        expression: |-
+          request.?subResource.orValue('') == 'resize'
+          || request.?subResource.orValue('') == '' &&
+            object.spec.containers.map(each, each.?resources.?requests.orValue({}))
+            != oldObject.spec.containers.map(each, each.?resources.?requests.orValue({}))
   - name: node-guard.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -41,7 +41,7 @@ def shipped_crds() -> list[Json]:
 
 
 def rendered_files() -> dict[Path, str]:
-    """The CRDs whose names a vendor uses too have their own file, so that deleting the install spares them."""
+    """The CRDs that a vendor may own have their own file, so that deleting the install spares them."""
     documents = re.split(r"(?m)^(?=---$)", render({}, "--no-hooks"))
     with_cert_manager = {"certificates": {"mode": "cert-manager"}}
     issuers = render(with_cert_manager, "--show-only=templates/cert-manager.yaml")

@@ -1,4 +1,4 @@
-"""An autoscaler drops a whole NodeClaim, with every other pod on it, for one key that its platform restricts."""
+"""An autoscaler drops a NodeClaim, with every pod on it, for one key that its platform restricts."""
 
 import re
 

@@ -124,7 +124,7 @@ def test_a_wrong_value_is_refused_by_name(values, complaint):
 def test_only_labelled_pods_fences_and_the_guards_fail_closed():
     closed = {name for name, webhook in webhooks({}).items() if webhook["failurePolicy"] == "Fail"}
     keys = ("burst", "bursting", "hybrid", "pool")
-    guards = "node-guard", "quota-entry", "quota-guard"
+    guards = "cap-guard", "node-guard", "quota-entry", "quota-guard"
     assert closed == {*guards, *(f"{key}-{what}" for key in keys for what in ("pods", "fence"))}
 
 
@@ -215,6 +215,7 @@ def test_the_program_takes_every_argument_that_the_chart_gives(values):
     [
         ({}, Settings()),
         ({"mode": "audit"}, Settings(mode="audit")),
+        ({"ordering": "soft"}, Settings(ordering="soft")),
         *(
             ({"disable": [each]}, Settings(disabled=frozenset({each})))
             for each in (BURST_INPUT, NODES_INPUT, *KINDS)

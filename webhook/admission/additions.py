@@ -21,9 +21,10 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.resolve import admission_exemption, admitting_policy, resolve_new
 from webhook.podspec import edits
+from webhook.podspec.labels import with_cap_label
 from webhook.podspec.notes import Notes, fingerprint, marked, read_notes, unmarked, workload_of
 from webhook.podspec.ownership import Stripped, noting, stripped
-from webhook.podspec.quotas import entered, has_quota_mark, with_quota_mark
+from webhook.podspec.quotas import entered, with_quota_mark
 from webhook.podspec.reachability import is_kept_out, trusts_unschedulable
 from webhook.podspec.terms import repeated
 from webhook.rules.compose import composer_for
@@ -52,10 +53,11 @@ def admit(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings
     """Raises DeniedError for a pod that could never be scheduled. The pod's namespace must be filled in."""
     quotas = enforced_in(pod.metadata.namespace, view, settings)
     admission = _admit(pod, owners, quotas, view, settings)
-    if not (quotas or has_quota_mark(pod.metadata)):
+    enforced_plan = admission.choice.plan if settings.ordering == "strict" else None
+    metadata = with_cap_label(with_quota_mark(admission.pod.metadata, bool(quotas)), enforced_plan)
+    if not quotas and metadata is admission.pod.metadata:
         return admission
-    placed = replace(admission.pod, metadata=with_quota_mark(admission.pod.metadata, bool(quotas)))
-    return admission._replace(pod=placed, quotas=quotas)
+    return admission._replace(pod=replace(admission.pod, metadata=metadata), quotas=quotas)
 
 
 def _admit(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from webhook.admission import namespaces, nodes, pods, policies, quotas, workloads
+from webhook.admission import namespaces, nodes, pods, policies, workloads
 from webhook.admission.response import Response
 from webhook.admission.review import Request
 from webhook.model.errors import InvalidError
@@ -22,7 +22,7 @@ _MUTATORS: dict[_Route, _Handler] = {
 }
 _VALIDATORS: dict[_Route, _Handler] = {
     ("", "Pod", "CREATE"): pods.check_final,
-    ("", "Pod", "UPDATE"): quotas.guard,
+    ("", "Pod", "UPDATE"): pods.guard,
     ("", "Node", "UPDATE"): nodes.guard,
 } | {
     (group, kind, operation): handler
@@ -46,7 +46,7 @@ def validate(request: Request, view: View, settings: Settings) -> Response:
 def _answer(handlers: dict[_Route, _Handler], request: Request, view: View, settings: Settings) -> Response:
     handler = handlers.get((request.kind.group, request.kind.kind, request.operation))
     # Only the guards look at subresources: a status can lose labels, and a resize can raise requests.
-    if handler is None or (request.sub_resource and handler not in (nodes.guard, quotas.guard)):
+    if handler is None or (request.sub_resource and handler not in (nodes.guard, pods.guard)):
         return Response()
     if request.kind.kind == "Node" and NODES_INPUT in settings.disabled:
         return Response()

@@ -1,11 +1,14 @@
 """A new pod: its placement, and its namespace's fence."""
 
+import itertools
+
 from msgspec.structs import replace
 
 from webhook.admission import advice
 from webhook.admission.added_labels import added_labels
 from webhook.admission.jobs import admit_or_gate
-from webhook.admission.quotas import enforced_in, require_the_gate
+from webhook.admission.quotas import enforced_in, require_the_gate, ways_round
+from webhook.admission.resizes import past_a_cap
 from webhook.admission.response import Response
 from webhook.admission.review import Request, UserInfo
 from webhook.admission.users import is_a_kubelet, is_from_a_daemon_set, is_pool_admin
@@ -74,6 +77,15 @@ def check_final(request: Request, view: View, settings: Settings) -> Response:
     if fence:
         require_inside(pod.spec, fence, view)
     return Response()
+
+
+def guard(request: Request, view: View, settings: Settings) -> Response:
+    """For an update of a pod, or of its status or its size."""
+    if is_pool_admin(request.user_info or UserInfo(), settings):
+        return Response()
+    old, new = (in_namespace(decode(raw, Pod), request) for raw in (request.old_object, request.object))
+    denials = itertools.chain(ways_round(old, new, view, settings), past_a_cap(old, new, view, settings))
+    return Response(denial=next(denials, ""))
 
 
 def require_inside(spec: PodSpec, fence: Fence, view: View) -> None:

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from webhook.admission.response import Response
-from webhook.admission.review import Request, UserInfo
-from webhook.admission.users import is_pool_admin
-from webhook.fit.resources import requests
+from webhook.admission.resizes import raised_requests
+from webhook.admission.users import WAY_OUT
 from webhook.model import names
-from webhook.model.decode import decode
 from webhook.model.plan import Tier
 from webhook.model.pod import Pod
 from webhook.model.quota import PoolQuota, Quota
@@ -18,8 +13,6 @@ from webhook.model.view import View
 from webhook.podspec.quotas import entered, has_quota_mark, quotas_in
 from webhook.podspec.reachability import is_kept_out
 from webhook.rules.errors import DeniedError
-
-_WAY_OUT = f"or ask a member of {names.POOL_ADMINS}"
 
 
 def enforced_in(namespace: str, view: View, settings: Settings) -> tuple[PoolQuota, ...]:
@@ -39,7 +32,7 @@ def require_the_gate(pod: Pod, view: View, settings: Settings) -> None:
                 state = "is in" if node else "does not exist, so it may come to be in"
                 raise DeniedError(
                     f"spec.nodeName: the node {name} {state} the pool {each.quota.pool}, which "
-                    f"{each.quota.key} limits; remove nodeName, {_WAY_OUT}"
+                    f"{each.quota.key} limits; remove nodeName, {WAY_OUT}"
                 )
         return
     for each in entered(quotas, pod.spec, view.nodes):
@@ -47,17 +40,6 @@ def require_the_gate(pod: Pod, view: View, settings: Settings) -> None:
             f"the pod could enter the pool {each.quota.pool} past {each.quota.key}, because it lacks "
             "podplacer's gate; create it again, with no DaemonSet as its owner and no later webhook's change"
         )
-
-
-def guard(request: Request, view: View, settings: Settings) -> Response:
-    """For an update of a pod, or of its status or its size."""
-    if is_pool_admin(request.user_info or UserInfo(), settings):
-        return Response()
-    quotas = enforced_in(request.namespace or "default", view, settings)
-    if not quotas:
-        return Response()
-    old, new = decode(request.old_object, Pod), decode(request.object, Pod)
-    return Response(denial=next(_ways_round(old, new, quotas, view), ""))
 
 
 def warnings_for(quota: Quota, view: View, settings: Settings) -> Iterator[str]:
@@ -74,29 +56,23 @@ def warnings_for(quota: Quota, view: View, settings: Settings) -> Iterator[str]:
         )
 
 
-def _ways_round(old: Pod, new: Pod, quotas: tuple[PoolQuota, ...], view: View) -> Iterator[str]:
+def ways_round(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[str]:
+    """A denial for each way in which this update would get the pod round a quota."""
+    quotas = enforced_in(old.metadata.namespace, view, settings)
+    if not quotas:
+        return
     first = quotas[0].quota.key
     if has_quota_mark(old.metadata) and not has_quota_mark(new.metadata):
-        yield f"the label {names.QUOTA_LABEL} marks the pod for {first}; keep it, {_WAY_OUT}"
+        yield f"the label {names.QUOTA_LABEL} marks the pod for {first}; keep it, {WAY_OUT}"
     if old.is_gated and not new.is_gated:
-        yield f"{first} covers this pod, so only podplacer lifts the gate {names.GATE}; wait, {_WAY_OUT}"
+        yield f"{first} covers this pod, so only podplacer lifts the gate {names.GATE}; wait, {WAY_OUT}"
     inside = entered(quotas, old.spec, view.nodes)
     for each in entered(quotas, new.spec, view.nodes):
         quota = each.quota
         if each not in inside and not old.spec.node_name:
             yield (
                 f"the toleration would open the pool {quota.pool} past {quota.key}; put it on the pod's "
-                f"template, {_WAY_OUT}"
+                f"template, {WAY_OUT}"
             )
-        for name in () if old.is_gated else _raised(old, new, quota):
-            yield (
-                f"{quota.key} counts this pod's {name} in the pool {quota.pool}, so its request cannot "
-                f"be raised in place; recreate the pod, {_WAY_OUT}"
-            )
-
-
-def _raised(old: Pod, new: Pod, quota: Quota) -> list[str]:
-    # The node's verdict that a resize is infeasible hides the spec's requests, and is not about these.
-    unjudged = replace(new, status=replace(new.status, conditions=()))
-    before, after = requests(old), requests(unjudged)
-    return [name for name in quota.resources if after.get(name, 0) > before.get(name, 0)]
+        if not old.is_gated:
+            yield from raised_requests(old, new, quota.resources, str(quota.key), f"the pool {quota.pool}")

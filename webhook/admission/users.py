@@ -5,6 +5,7 @@ from webhook.model import names
 from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 
+WAY_OUT = f"or ask a member of {names.POOL_ADMINS}"
 # Without --use-service-account-credentials, every built-in controller acts under this name.
 _CONTROLLER_MANAGER = "system:kube-controller-manager"
 

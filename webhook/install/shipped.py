@@ -40,16 +40,22 @@ def _adjust(configuration: Json, settings: Settings) -> None:
             for webhook in configuration["webhooks"]
             if all(NODES.plural not in rule["resources"] for rule in webhook["rules"])
         ]
-    if QUOTA_KIND in settings.disabled or settings.ordering == "soft":
-        configuration["webhooks"] = [
-            webhook for webhook in configuration["webhooks"] if not webhook["name"].startswith("quota-")
-        ]
+    if QUOTA_KIND in settings.disabled:
+        _drop_webhooks(configuration, "quota-")
+    if settings.ordering == "soft":
+        _drop_webhooks(configuration, "quota-", "cap-")
     if settings.mode == "audit":
         _fail_open(configuration["webhooks"])
     exemptions = _exemptions(settings)
     for webhook in configuration["webhooks"]:
         for condition in webhook.get("matchConditions", ()):
             condition["expression"] = exemptions.get(condition["name"], condition["expression"])
+
+
+def _drop_webhooks(configuration: Json, *prefixes: str) -> None:
+    configuration["webhooks"] = [
+        webhook for webhook in configuration["webhooks"] if not webhook["name"].startswith(prefixes)
+    ]
 
 
 def _drop_kinds(configuration: Json, plurals: set[str]) -> None:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from webhook.model import names
 from webhook.model.base import ObjectMeta
 from webhook.model.node import Node, NodeIndex
 from webhook.model.pod import PodSpec
 from webhook.model.quota import PoolQuota
 from webhook.model.view import View
+from webhook.podspec.labels import with_label
 from webhook.podspec.reachability import could_land
 
 
@@ -33,10 +32,7 @@ def has_quota_mark(metadata: ObjectMeta) -> bool:
 
 
 def with_quota_mark(metadata: ObjectMeta, wanted: bool) -> ObjectMeta:
-    if metadata.labels.get(names.QUOTA_LABEL) == (names.QUOTA_MARK if wanted else None):
-        return metadata
-    labels = {key: value for key, value in metadata.labels.items() if key != names.QUOTA_LABEL}
-    return replace(metadata, labels=labels | {names.QUOTA_LABEL: names.QUOTA_MARK} if wanted else labels)
+    return with_label(metadata, names.QUOTA_LABEL, names.QUOTA_MARK if wanted else None)
 
 
 def _enters(each: PoolQuota, spec: PodSpec, named: list[Node | None], nodes: NodeIndex) -> bool:

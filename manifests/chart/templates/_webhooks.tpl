@@ -83,10 +83,18 @@ oldObject.metadata.?labels[?{{ . }}].hasValue()
   expression: {{ printf "!request.userInfo.?groups.orValue([]).exists(group, group in %s)" (toJson $groups) | toJson }}
 {{- end }}
 
-{{- define "podplacer.markedPods" -}}
+{{- define "podplacer.podsWithLabel" -}}
 objectSelector:
   matchExpressions:
-    - {key: podplacer.io/quota, operator: Exists}
+    - {key: {{ . }}, operator: Exists}
+{{- end }}
+
+{{/* CEL: this update resizes the pod. Before Kubernetes 1.32, a resize is a plain update. */}}
+{{- define "podplacer.isResize" -}}
+request.?subResource.orValue('') == 'resize'
+|| request.?subResource.orValue('') == '' &&
+  object.spec.containers.map(each, each.?resources.?requests.orValue({}))
+  != oldObject.spec.containers.map(each, each.?resources.?requests.orValue({}))
 {{- end }}
 
 {{/* CEL: this pod has our gate. */}}

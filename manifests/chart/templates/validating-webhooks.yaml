@@ -41,7 +41,7 @@ webhooks:
   # Only a quota marks pods, so with none these two are never called.
   {{- include "podplacer.webhook" (merge (dict "name" "quota-entry" "onFailure" "Fail") $webhook) | nindent 2 }}
     {{- include "podplacer.onCreate" "pods" | nindent 4 }}
-    {{- include "podplacer.markedPods" . | nindent 4 }}
+    {{- include "podplacer.podsWithLabel" "podplacer.io/quota" | nindent 4 }}
     matchConditions:
       {{- include "podplacer.notAPoolAdmin" . | nindent 6 }}
       {{- include "podplacer.notFromADaemonSet" . | nindent 6 }}
@@ -51,21 +51,29 @@ webhooks:
   {{- include "podplacer.webhook" (merge (dict "name" "quota-guard" "onFailure" "Fail") $webhook) | nindent 2 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize, pods/status], operations: [UPDATE]}
-    {{- include "podplacer.markedPods" . | nindent 4 }}
+    {{- include "podplacer.podsWithLabel" "podplacer.io/quota" | nindent 4 }}
     matchConditions:
       {{- include "podplacer.notAPoolAdmin" . | nindent 6 }}
-      # Before Kubernetes 1.32, a resize is a plain update. A repeated toleration can be overwritten.
+      # A repeated toleration can be overwritten.
       - name: could-get-round-a-quota
         expression: |-
           !object.metadata.?labels[?'podplacer.io/quota'].hasValue()
-          || request.?subResource.orValue('') == 'resize'
-          || request.?subResource.orValue('') == '' &&
-            object.spec.containers.map(each, each.?resources.?requests.orValue({}))
-            != oldObject.spec.containers.map(each, each.?resources.?requests.orValue({}))
+          || {{ include "podplacer.isResize" . | indent 10 | trim }}
           || !has(oldObject.spec.nodeName) && (
             object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([])
             || {{ include "podplacer.isGated" "oldObject" }}
             && !{{ include "podplacer.isGated" "object" }})
+  {{- end }}
+  {{- if eq .Values.ordering "strict" }}
+  {{- include "podplacer.webhook" (merge (dict "name" "cap-guard" "onFailure" "Fail") $webhook) | nindent 2 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize], operations: [UPDATE]}
+    {{- include "podplacer.podsWithLabel" "podplacer.io/resource-cap" | nindent 4 }}
+    matchConditions:
+      {{- include "podplacer.notAPoolAdmin" . | nindent 6 }}
+      - name: is-a-resize
+        expression: |-
+          {{- include "podplacer.isResize" . | nindent 10 }}
   {{- end }}
   {{- if not (has "nodes" .Values.disable) }}
   {{- include "podplacer.webhook" (merge (dict "name" "node-guard" "onFailure" "Fail") $webhook) | nindent 2 }}
