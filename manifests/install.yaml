@@ -2077,7 +2077,7 @@ webhooks:
         apiVersions: ["*"]
         resources: [placementquotas]
         operations: [CREATE, UPDATE]
-  # Only a quota marks pods, so with none these two are never called.
+  # Only a quota marks pods, so with none these are never called.
   - name: quota-entry.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2140,6 +2140,107 @@ webhooks:
             object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([])
             || oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'podplacer.io/placement')
             && !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'podplacer.io/placement'))
+  # At /validate the server cannot tell a call for a fence from one for a quota, and trusts its cache about
+  # a pod that it marked as unfenced. These are called only while that cache is behind.
+  - name: quota-pool-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate-fence}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+        - {key: podplacer.io/pool, operator: Exists}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/quota, operator: In, values: [unfenced]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
+  - name: quota-hybrid-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate-fence}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+        - {key: podplacer.io/hybrid, operator: Exists}
+        - {key: podplacer.io/hybrid, operator: NotIn, values: ["allow"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/quota, operator: In, values: [unfenced]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
+  - name: quota-burst-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate-fence}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: Exists}
+        - {key: virtual-kubelet.io/burst-to-cci, operator: NotIn, values: ["auto","enforce","localPrefer"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/quota, operator: In, values: [unfenced]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
+  - name: quota-bursting-fence.podplacer.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: podplacer, namespace: podplacer-system, port: 8443, path: /validate-fence}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+        - {key: bursting.cci.io/burst-to-cci, operator: Exists}
+        - {key: bursting.cci.io/burst-to-cci, operator: NotIn, values: ["auto","enforce","localPrefer"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/quota, operator: In, values: [unfenced]}
+    matchConditions:
+      - name: not-the-daemonset-controller
+        # Some controller managers use one identity for all their controllers.
+        expression: |-
+          request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+            request.userInfo.username == 'system:kube-controller-manager' &&
+            object.metadata.?ownerReferences.orValue([]).exists(owner,
+              owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
   - name: cap-guard.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None

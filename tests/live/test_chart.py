@@ -230,6 +230,7 @@ def test_register_leaves_a_vendors_crd_alone_and_upgrades_ours(idle_install):
     assert {each["clientConfig"]["url"] for each in webhooks(install.api)} == {
         f"{install.url}/mutate",
         f"{install.url}/validate",
+        f"{install.url}/validate-fence",
     }
     assert "burst-to-cci" not in str(webhooks(install.api))
 

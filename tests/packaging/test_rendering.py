@@ -125,7 +125,8 @@ def test_only_labelled_pods_fences_and_the_guards_fail_closed():
     closed = {name for name, webhook in webhooks({}).items() if webhook["failurePolicy"] == "Fail"}
     keys = ("burst", "bursting", "hybrid", "pool")
     guards = "cap-guard", "node-guard", "quota-entry", "quota-guard"
-    assert closed == {*guards, *(f"{key}-{what}" for key in keys for what in ("pods", "fence"))}
+    forms = "{}-pods", "{}-fence", "quota-{}-fence"
+    assert closed == {*guards, *(form.format(key) for key in keys for form in forms)}
 
 
 def test_other_pods_can_be_made_to_fail_closed():

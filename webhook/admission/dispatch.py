@@ -33,6 +33,7 @@ _VALIDATORS: dict[_Route, _Handler] = {
         *((known.resource.group, kind, policies.check) for kind, known in KINDS.items()),
     )
 }
+_FENCE_VALIDATORS: dict[_Route, _Handler] = {("", "Pod", "CREATE"): pods.check_fence}
 
 
 def mutate(request: Request, view: View, settings: Settings) -> Response:
@@ -41,6 +42,10 @@ def mutate(request: Request, view: View, settings: Settings) -> Response:
 
 def validate(request: Request, view: View, settings: Settings) -> Response:
     return _answer(_VALIDATORS, request, view, settings)
+
+
+def validate_fence(request: Request, view: View, settings: Settings) -> Response:
+    return _answer(_FENCE_VALIDATORS, request, view, settings)
 
 
 def _answer(handlers: dict[_Route, _Handler], request: Request, view: View, settings: Settings) -> Response:

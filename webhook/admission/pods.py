@@ -13,7 +13,6 @@ from webhook.admission.response import Response
 from webhook.admission.review import Request, UserInfo
 from webhook.admission.users import is_a_kubelet, is_from_a_daemon_set, is_pool_admin
 from webhook.model import names
-from webhook.model.base import ObjectMeta
 from webhook.model.decode import decode
 from webhook.model.nodeset import describe, is_inside
 from webhook.model.pod import Pod, PodSpec
@@ -21,7 +20,7 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.resolve import admission_exemption
 from webhook.podspec.patch import patch_between
-from webhook.podspec.quotas import with_quota_mark
+from webhook.podspec.quotas import has_quota_mark, is_marked_unfenced, with_quota_mark
 from webhook.rules.compose import fence_pool
 from webhook.rules.errors import DeniedError
 from webhook.rules.labels import Fence, read_fence
@@ -31,23 +30,28 @@ from webhook.rules.owners import owners_of
 def place(request: Request, view: View, settings: Settings) -> Response:
     arrived = decode(request.object, Pod)
     pod = in_namespace(arrived, request)
+    namespace = pod.metadata.namespace
     if admission_exemption(pod):
-        return Response(
-            patch=patch_between(arrived, replace(arrived, metadata=_marked(arrived, pod, view, settings)))
-        )
-    chain = owners_of(pod.metadata, pod.metadata.namespace, view)
+        is_covered = bool(enforced_in(namespace, view, settings))
+        marked = replace(arrived, metadata=with_quota_mark(arrived.metadata, is_covered))
+        return Response(patch=patch_between(arrived, _noting_no_fence(marked, namespace, view, settings)))
+    chain = owners_of(pod.metadata, namespace, view)
     added = added_labels(request.object, pod.metadata)
     admission = admit_or_gate(_without_labels(pod, added), chain.owners, view, settings)
     warnings = admission.warnings
     if not pod.metadata.owner_references:
         warnings += (*advice.labels_as_annotations(pod.metadata), *advice.about_placement(admission, view))
     spec, removals = admission.stripped or (arrived.spec, [])
-    patch = removals + patch_between(replace(arrived, spec=spec), _with_labels(admission.pod, added))
+    placed = _noting_no_fence(_with_labels(admission.pod, added), namespace, view, settings)
+    patch = removals + patch_between(replace(arrived, spec=spec), placed)
     return Response(patch=patch, warnings=warnings, placed_by=admission.choice.source)
 
 
-def _marked(arrived: Pod, pod: Pod, view: View, settings: Settings) -> ObjectMeta:
-    return with_quota_mark(arrived.metadata, bool(enforced_in(pod.metadata.namespace, view, settings)))
+def _noting_no_fence(pod: Pod, namespace: str, view: View, settings: Settings) -> Pod:
+    """With this value on its quota label, the API server calls `check_fence` if it does know of a fence."""
+    if not has_quota_mark(pod.metadata) or pod.is_gated or read_fence(view.namespace(namespace), settings):
+        return pod
+    return _with_labels(pod, {names.QUOTA_LABEL: names.QUOTA_MARK_UNFENCED})
 
 
 def answer_probe(request: Request, view: View, settings: Settings) -> Response:
@@ -70,13 +74,23 @@ def check_final(request: Request, view: View, settings: Settings) -> Response:
         return Response()
     if not (is_pool_admin(user, settings) or is_a_kubelet(user)):
         require_the_gate(pod, view, settings)
-    # The API server calls us here for fences and quotas only, so a cache that shows no fence may be behind.
-    fence = read_fence(view.namespace(namespace), settings) or read_fence(
-        view.namespace(namespace, fresh=True), settings
-    )
+    # Unless a pod is marked as unfenced, the call is for a fence, so a cache that shows none is behind.
+    _hold_the_fence(pod, view, settings, trusts_cache=is_marked_unfenced(pod.metadata))
+    return Response()
+
+
+def check_fence(request: Request, view: View, settings: Settings) -> Response:
+    """For a pod that we marked as unfenced, in a namespace that the API server knows to be fenced."""
+    _hold_the_fence(in_namespace(decode(request.object, Pod), request), view, settings, trusts_cache=False)
+    return Response()
+
+
+def _hold_the_fence(pod: Pod, view: View, settings: Settings, *, trusts_cache: bool) -> None:
+    fence = read_fence(view.namespace(pod.metadata.namespace), settings)
+    if fence is None and not trusts_cache:
+        fence = read_fence(view.namespace(pod.metadata.namespace, fresh=True), settings)
     if fence:
         require_inside(pod.spec, fence, view)
-    return Response()
 
 
 def guard(request: Request, view: View, settings: Settings) -> Response:

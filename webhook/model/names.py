@@ -34,6 +34,7 @@ PLACED_BY = "podplacer.io/placed-by"
 TIER_LABEL = "podplacer.io/tier"
 PROBE_LABEL, PROBE_SENT, PROBE_ANSWERED = "podplacer.io/probe", "sent", "answered"
 QUOTA_LABEL, QUOTA_MARK = "podplacer.io/quota", "covered"
+QUOTA_MARK_UNFENCED = "unfenced"  # the value in its place where the server knew of no fence
 RESOURCE_CAP_LABEL, RESOURCE_CAP_MARK = "podplacer.io/resource-cap", "covered"
 NOTES = "podplacer.io/notes"
 REASON = "podplacer.io/reason"

@@ -31,7 +31,13 @@ def has_quota_mark(metadata: ObjectMeta) -> bool:
     return names.QUOTA_LABEL in metadata.labels
 
 
+def is_marked_unfenced(metadata: ObjectMeta) -> bool:
+    return metadata.labels.get(names.QUOTA_LABEL) == names.QUOTA_MARK_UNFENCED
+
+
 def with_quota_mark(metadata: ObjectMeta, wanted: bool) -> ObjectMeta:
+    if wanted and is_marked_unfenced(metadata):
+        return metadata
     return with_label(metadata, names.QUOTA_LABEL, names.QUOTA_MARK if wanted else None)
 
 

@@ -31,6 +31,11 @@ log = logging.getLogger(__name__)
 
 Decide = Callable[[Request, View, Settings], Response]
 
+_ROUTES: dict[str, Decide] = {
+    "/mutate": admission.mutate,
+    "/validate": admission.validate,
+    "/validate-fence": admission.validate_fence,
+}
 _JSON, _TEXT = "application/json", "text/plain; charset=utf-8"
 _FILLING = "the cache of the cluster is not full yet"
 # Less than the shortest timeout of our webhooks.
@@ -89,7 +94,7 @@ class Reviewer:
 
 def create_app(reviewer: Reviewer) -> flask.Flask:
     app = LeanFlask(__name__)
-    for path, decide in (("/mutate", admission.mutate), ("/validate", admission.validate)):
+    for path, decide in _ROUTES.items():
         app.add_url_rule(path, path, partial(reviewer.answer, path, decide), methods=["POST"])
 
     @app.get("/healthz")

@@ -38,7 +38,7 @@ webhooks:
         operations: [CREATE, UPDATE]
       {{- end }}
   {{- if and (not (has "PlacementQuota" .Values.disable)) (eq .Values.ordering "strict") }}
-  # Only a quota marks pods, so with none these two are never called.
+  # Only a quota marks pods, so with none these are never called.
   {{- include "podplacer.webhook" (merge (dict "name" "quota-entry" "onFailure" "Fail") $webhook) | nindent 2 }}
     {{- include "podplacer.onCreate" "pods" | nindent 4 }}
     {{- include "podplacer.podsWithLabel" "podplacer.io/quota" | nindent 4 }}
@@ -63,6 +63,18 @@ webhooks:
             object.spec.?tolerations.orValue([]) != oldObject.spec.?tolerations.orValue([])
             || {{ include "podplacer.isGated" "oldObject" }}
             && !{{ include "podplacer.isGated" "object" }})
+  # At /validate the server cannot tell a call for a fence from one for a quota, and trusts its cache about
+  # a pod that it marked as unfenced. These are called only while that cache is behind.
+  {{- range $fences }}
+  {{- $name := print "quota-" (include "podplacer.keyName" .key) "-fence" }}
+  {{- include "podplacer.webhook" (merge (dict "name" $name "path" "/validate-fence" "onFailure" "Fail" "fence" .) $webhook) | nindent 2 }}
+    {{- include "podplacer.onCreate" "pods" | nindent 4 }}
+    objectSelector:
+      matchExpressions:
+        - {key: podplacer.io/quota, operator: In, values: [unfenced]}
+    matchConditions:
+      {{- include "podplacer.notFromADaemonSet" . | nindent 6 }}
+  {{- end }}
   {{- end }}
   {{- if eq .Values.ordering "strict" }}
   {{- include "podplacer.webhook" (merge (dict "name" "cap-guard" "onFailure" "Fail") $webhook) | nindent 2 }}
