@@ -10,7 +10,7 @@ patches:
       - {op: test, path: /spec/template/spec/containers/0/args/1, value: --cert-secret=podplacer-tls}
       - {op: remove, path: /spec/template/spec/containers/0/args/1}
       - {op: replace, path: /spec/template/spec/volumes/0, value: {name: certs, secret: {secretName: podplacer-tls}}}
-  - target: {group: admissionregistration.k8s.io}
+  - target: {kind: .*WebhookConfiguration}
     patch: |
       - {op: add, path: /metadata/annotations/cert-manager.io~1inject-ca-from, value: podplacer-system/podplacer}
   # The server no longer writes its Secret or caBundle.

@@ -1226,6 +1226,33 @@ spec:
                   description: What is requested in all.
                   type: object
                   additionalProperties: {type: string}
+                outageGuard:
+                  description: Which pods the API server refuses while podplacer's server is down.
+                  type: object
+                  required: [namespaceExpressions, taintSets]
+                  properties:
+                    namespaceExpressions:
+                      description: The quota's namespaceSelector.
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, items: {type: string}}
+                    taintSets:
+                      description: A pod that tolerates all the taints of one set could enter the pool.
+                      type: array
+                      items:
+                        type: array
+                        items:
+                          type: object
+                          required: [key, effect]
+                          properties:
+                            key: {type: string}
+                            effect: {type: string}
+                            value: {type: string, description: "Left out, it stands for any value."}
                 namespaces:
                   description: The namespaces that use most.
                   type: array
@@ -1921,6 +1948,93 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}
+---
+# Source: podplacer/templates/outage-guard.yaml
+# The server labels every pod that a quota covers. One that lacks the label came while the server was down,
+# and the API server itself refuses it if it could enter the quota's pool.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: podplacer-quotas
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: podplacer.io/v1alpha1, kind: PlacementQuota}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podplacer-system, podplacer-placeholders]}
+    # For a pod with any of these labels, a webhook fails closed.
+    objectSelector:
+      matchExpressions:
+        - {key: virtual-kubelet.io/burst-to-cci, operator: DoesNotExist}
+        - {key: bursting.cci.io/burst-to-cci, operator: DoesNotExist}
+        - {key: podplacer.io/hybrid, operator: DoesNotExist}
+        - {key: podplacer.io/pool, operator: DoesNotExist}
+        - {key: podplacer.io/quota, operator: DoesNotExist}
+  matchConditions:
+    - name: the-quota-has-a-guard
+      expression: params.?status.?outageGuard.hasValue()
+    - name: not-an-exempt-user
+      expression: "!(request.userInfo.username in [\"system:serviceaccount:podplacer-system:podplacer-controller\"])"
+    - name: not-in-an-exempt-group
+      expression: "!request.userInfo.?groups.orValue([]).exists(group, group in [\"podplacer:pool-admins\"])"
+    - name: not-the-daemonset-controller
+      # Some controller managers use one identity for all their controllers.
+      expression: |-
+        request.userInfo.username != 'system:serviceaccount:kube-system:daemon-set-controller' && !(
+          request.userInfo.username == 'system:kube-controller-manager' &&
+          object.metadata.?ownerReferences.orValue([]).exists(owner,
+            owner.kind == 'DaemonSet' && owner.?controller.orValue(false)))
+    - name: not-at-our-gate
+      expression: |-
+        !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'podplacer.io/placement')
+    - name: not-a-kubelet
+      expression: |-
+        !('system:nodes' in request.userInfo.?groups.orValue([]))
+  variables:
+    - name: labels
+      expression: namespaceObject.metadata.labels
+    - name: isCovered
+      expression: |-
+        params.status.outageGuard.namespaceExpressions.all(wanted,
+          (wanted.operator in ['In', 'Exists']) == (wanted.key in variables.labels && (
+            wanted.operator in ['Exists', 'DoesNotExist'] || variables.labels[wanted.key] in wanted.values)))
+    - name: tolerations
+      expression: |-
+        object.spec.?tolerations.orValue([])
+    # Too many tolerations would use up the expression's budget, and it would fail open.
+    - name: couldEnter
+      expression: |-
+        has(object.spec.nodeName) || size(variables.tolerations) > 256
+        || params.status.outageGuard.taintSets.exists(taints, taints.all(taint,
+          variables.tolerations.exists(toleration,
+            (!has(toleration.key) || toleration.key == taint.key)
+            && (!has(toleration.effect) || toleration.effect == taint.effect)
+            && (toleration.?operator.orValue('Equal') != 'Equal'
+              || !has(taint.value) || toleration.?value.orValue('') == taint.value))))
+  validations:
+    - expression: "!variables.isCovered || !variables.couldEnter"
+      reason: Forbidden
+      messageExpression: |-
+        'PlacementQuota ' + params.metadata.name + ' limits the pool ' + params.spec.pool
+        + ', which this pod could enter by its tolerations or its nodeName, and the podplacer server did not answer;'
+        + ' create it again once that is back, or ask a member of podplacer:pool-admins'
+---
+# Source: podplacer/templates/outage-guard.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: podplacer-quotas
+  labels:
+    app.kubernetes.io/name: podplacer
+spec:
+  policyName: podplacer-quotas
+  validationActions: [Deny]
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
 ---
 # Source: podplacer/templates/validating-webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -14,7 +14,8 @@ Json = dict[str, Any]
 GROUPS = {
     "v1": "Namespace* Node* PersistentVolume* Pod ConfigMap Event LimitRange PersistentVolumeClaim "
     "ReplicationController ResourceQuota Secret Service ServiceAccount",
-    "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration* ValidatingWebhookConfiguration*",
+    "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration* ValidatingWebhookConfiguration* "
+    "ValidatingAdmissionPolicy* ValidatingAdmissionPolicyBinding*",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition*",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet ControllerRevision",
     "batch/v1": "CronJob Job",

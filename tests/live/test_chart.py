@@ -141,6 +141,7 @@ def test_a_helm_release_places_pods_survives_an_upgrade_and_leaves_cleanly(insta
 
     install.helm_uninstall()
     assert not webhooks(api)
+    assert not api.list("ValidatingAdmissionPolicy")
     assert sum(wait_until(lambda: spread(api).keys() <= {"local", "virtual"} and spread(api)).values()) == 5
     assert api.get("PlacementPolicy", "web")["spec"] == CAPPED
     assert not api.list("ClusterRole", "=".join(names.OWNED_LABEL))

@@ -51,7 +51,8 @@ def install(plane):
     with Deployed(plane) as install:
         yield install
     plane.api.delete("Namespace", names.PLACEHOLDER_NAMESPACE)
-    for kind in MUTATING, VALIDATING, "ClusterRole", "ClusterRoleBinding", "PriorityClass":
+    policy_kinds = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+    for kind in *policy_kinds, MUTATING, VALIDATING, "ClusterRole", "ClusterRoleBinding", "PriorityClass":
         plane.api.delete_all(kind, OWNED)
     # One by one, because deleting the collection would leave their objects stored.
     for each in plane.api.list("CustomResourceDefinition"):

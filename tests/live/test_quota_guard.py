@@ -265,7 +265,7 @@ def test_an_admin_who_acts_as_another_user_gets_only_the_groups_in_the_kubeconfi
     wait_for_spread(api, {"virtual": 2})
 
 
-def test_in_an_outage_the_guard_holds_unlabelled_pods_pass_and_admins_have_a_way_out(cluster, api, team):
+def test_in_an_outage_the_guard_holds_missed_pods_count_and_admins_have_a_way_out(cluster, api, team):
     team.create(pod("gated", labels=ENFORCE))
     team.create(pod("plain"))
     others = cluster.new_namespace(), cluster.new_namespace()
@@ -283,8 +283,9 @@ def test_in_an_outage_the_guard_holds_unlabelled_pods_pass_and_admins_have_a_way
     team.delete("Pod", "holder")
     wait_for_place(api, "gated", "virtual")
 
-    team.create(pod("unseen", cpu="2", **TO_BURST))
-    team.create(pod("named", cpu="2", nodeName="virtual-1"))
+    admin = cluster.plane.api_as(POOL_ADMIN).within(api.namespace)
+    admin.create(pod("unseen", cpu="2", **TO_BURST))
+    admin.create(pod("named", cpu="2", nodeName="virtual-1"))
     wait_until(lambda: api.get("PlacementQuota", "serverless")["status"]["used"] == {"cpu": "4250m"})
     wait_until(lambda: all(map(is_marked, api.list("Pod"))))
 
@@ -298,9 +299,9 @@ def test_in_an_outage_the_guard_holds_unlabelled_pods_pass_and_admins_have_a_way
         wait_for_spread(other, {"virtual": 3})
 
 
-def test_the_largest_pod_still_reaches_the_server(team):
-    """In a review each of these characters takes six bytes, and a pod whose review fails passes unmarked."""
+def test_the_largest_pod_still_reaches_the_server(cluster, team):
+    """In a review each of these characters takes six bytes, and a pod whose review fails is not gated."""
     container = {"name": "app", "image": "app", "args": ["<" * 1_450_000]}
     largest = pod(containers=[container], **TO_BURST)
     # A busy machine can take longer than the webhook's timeout. A refusal for its size would never end.
-    wait_until(lambda: where(team.create(largest, dry_run=True)) == "gated")
+    cluster.wait_until_admitted(largest, lambda admitted: where(admitted) == "gated")

@@ -229,9 +229,8 @@ def test_the_program_takes_every_argument_that_the_chart_gives(values):
 )
 def test_register_applies_what_the_chart_would(values, settings):
     def registered(objects):
-        return {
-            key: each for key, each in objects.items() if key[0].endswith(("Configuration", "Definition"))
-        }
+        groups = "admissionregistration.k8s.io/", "apiextensions.k8s.io/"
+        return {key: each for key, each in objects.items() if each["apiVersion"].startswith(groups)}
 
     assert registered(by_name(shipped_objects(settings))) == registered(rendered(values))
 

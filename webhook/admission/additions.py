@@ -49,19 +49,30 @@ class Admission(NamedTuple):
     quotas: tuple[PoolQuota, ...] = ()  # those that cover it
 
 
-def admit(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings) -> Admission:
-    """Raises DeniedError for a pod that could never be scheduled. The pod's namespace must be filled in."""
+def admit(
+    pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings, *, must_wait: bool = False
+) -> Admission:
+    """Raises DeniedError for a pod that could never be scheduled. The pod's namespace must be filled in.
+
+    With `must_wait` the pod is gated and marked, as if it could enter the pool of a quota.
+    """
     quotas = enforced_in(pod.metadata.namespace, view, settings)
-    admission = _admit(pod, owners, quotas, view, settings)
+    admission = _admit(pod, owners, quotas, view, settings, must_wait)
     enforced_plan = admission.choice.plan if settings.ordering == "strict" else None
-    metadata = with_cap_label(with_quota_mark(admission.pod.metadata, bool(quotas)), enforced_plan)
+    metadata = with_quota_mark(admission.pod.metadata, must_wait or bool(quotas))
+    metadata = with_cap_label(metadata, enforced_plan)
     if not quotas and metadata is admission.pod.metadata:
         return admission
     return admission._replace(pod=replace(admission.pod, metadata=metadata), quotas=quotas)
 
 
 def _admit(
-    pod: Pod, owners: Sequence[ObjectMeta], quotas: Sequence[PoolQuota], view: View, settings: Settings
+    pod: Pod,
+    owners: Sequence[ObjectMeta],
+    quotas: Sequence[PoolQuota],
+    view: View,
+    settings: Settings,
+    must_wait: bool,
 ) -> Admission:
     if reason := admission_exemption(pod):
         return Admission(pod, RuleChoice(exemption=reason))
@@ -71,7 +82,7 @@ def _admit(
     if plan is None:
         if quotas:
             check_pod(pod.spec, _NO_PLAN)
-        is_gated = bool(quotas and entered(quotas, pod.spec, view.nodes))
+        is_gated = must_wait or bool(quotas and entered(quotas, pod.spec, view.nodes))
         spec = edits.gated(_with_room_to_exclude(pod.spec, quotas) if is_gated else pod.spec, is_gated)
         return Admission(replace(pod, metadata=own, spec=spec), choice, "gate" if is_gated else "none")
     arrived, earlier = pod.spec, read_notes(pod.metadata)
@@ -85,7 +96,7 @@ def _admit(
         tiers = _not_closed(tiers, plan)
         warnings += soft_warnings(plan, settings)
     else:
-        entry = _entry(spec, plan, tiers, view.nodes)
+        entry = "gate" if must_wait else _entry(spec, plan, tiers, view.nodes)
         if quotas and entry != "gate" and entered(quotas, _entered(spec, plan, tiers, entry), view.nodes):
             entry = "gate"
         warnings += _scheduler_warnings(spec, plan, entry, settings) if spec.scheduler_name else ()

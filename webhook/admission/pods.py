@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from webhook.admission import advice
 from webhook.admission.added_labels import added_labels
+from webhook.admission.additions import admit
 from webhook.admission.jobs import admit_or_gate
-from webhook.admission.quotas import enforced_in, require_the_gate, ways_round
+from webhook.admission.quotas import enforced_in, require_the_gate, ways_round, would_look_unseen
 from webhook.admission.resizes import past_a_cap
 from webhook.admission.response import Response
 from webhook.admission.review import Request, UserInfo
-from webhook.admission.users import is_a_kubelet, is_from_a_daemon_set, is_pool_admin
+from webhook.admission.users import is_from_a_daemon_set, is_pool_admin, may_pass_quotas
 from webhook.model import names
 from webhook.model.decode import decode
 from webhook.model.nodeset import describe, is_inside
@@ -30,14 +31,20 @@ from webhook.rules.owners import owners_of
 def place(request: Request, view: View, settings: Settings) -> Response:
     arrived = decode(request.object, Pod)
     pod = in_namespace(arrived, request)
-    namespace = pod.metadata.namespace
+    namespace, user = pod.metadata.namespace, request.user_info or UserInfo()
     if admission_exemption(pod):
-        is_covered = bool(enforced_in(namespace, view, settings))
+        unmarked = replace(pod, metadata=with_quota_mark(pod.metadata, False))
+        is_covered = bool(enforced_in(namespace, view, settings)) or would_look_unseen(
+            unmarked, user, view, settings
+        )
         marked = replace(arrived, metadata=with_quota_mark(arrived.metadata, is_covered))
         return Response(patch=patch_between(arrived, _noting_no_fence(marked, namespace, view, settings)))
     chain = owners_of(pod.metadata, namespace, view)
     added = added_labels(request.object, pod.metadata)
-    admission = admit_or_gate(_without_labels(pod, added), chain.owners, view, settings)
+    as_created = _without_labels(pod, added)
+    admission = admit_or_gate(as_created, chain.owners, view, settings)
+    if would_look_unseen(admission.pod, user, view, settings):
+        admission = admit(as_created, chain.owners, view, settings, must_wait=True)
     warnings = admission.warnings
     if not pod.metadata.owner_references:
         warnings += (*advice.labels_as_annotations(pod.metadata), *advice.about_placement(admission, view))
@@ -72,7 +79,7 @@ def check_final(request: Request, view: View, settings: Settings) -> Response:
     namespace = pod.metadata.namespace
     if namespace in names.EXCLUDED_NAMESPACES or is_from_a_daemon_set(pod, user):
         return Response()
-    if not (is_pool_admin(user, settings) or is_a_kubelet(user)):
+    if not may_pass_quotas(pod, user, settings):
         require_the_gate(pod, view, settings)
     # Unless a pod is marked as unfenced, the call is for a fence, so a cache that shows none is behind.
     _hold_the_fence(pod, view, settings, trusts_cache=is_marked_unfenced(pod.metadata))

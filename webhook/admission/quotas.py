@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from webhook.admission.resizes import raised_requests
-from webhook.admission.users import WAY_OUT
+from webhook.admission.review import UserInfo
+from webhook.admission.users import WAY_OUT, may_pass_quotas
 from webhook.model import names
 from webhook.model.plan import Tier
 from webhook.model.pod import Pod
@@ -13,11 +14,25 @@ from webhook.model.view import View
 from webhook.podspec.quotas import entered, has_quota_mark, quotas_in
 from webhook.podspec.reachability import is_kept_out
 from webhook.rules.errors import DeniedError
+from webhook.rules.labels import burst_keys
 
 
 def enforced_in(namespace: str, view: View, settings: Settings) -> tuple[PoolQuota, ...]:
     """It takes a controller."""
     return quotas_in(namespace, view) if settings.ordering == "strict" else ()
+
+
+def would_look_unseen(pod: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
+    """Whether the API server, whose caches differ from ours, might take the pod for one that we missed."""
+    labels, namespace = pod.metadata.labels, pod.metadata.namespace
+    if settings.ordering == "soft" or pod.is_gated or namespace in names.EXCLUDED_NAMESPACES:
+        return False
+    if any(
+        key in labels
+        for key in (names.QUOTA_LABEL, names.HYBRID_LABEL, names.POOL_LABEL, *burst_keys(settings))
+    ):
+        return False
+    return not may_pass_quotas(pod, user, settings) and view.outage_guard_may_stop(namespace, pod.spec)
 
 
 def require_the_gate(pod: Pod, view: View, settings: Settings) -> None:

@@ -24,6 +24,7 @@ def is_from_a_daemon_set(pod: Pod, user: UserInfo) -> bool:
     )
 
 
-def is_a_kubelet(user: UserInfo) -> bool:
-    """It creates only the mirrors of pods that it runs already."""
-    return "system:nodes" in (user.groups or ())
+def may_pass_quotas(pod: Pod, user: UserInfo, settings: Settings) -> bool:
+    """A kubelet creates only the mirrors of pods that it runs already."""
+    is_a_kubelet = "system:nodes" in (user.groups or ())
+    return is_a_kubelet or is_pool_admin(user, settings) or is_from_a_daemon_set(pod, user)

@@ -24,7 +24,8 @@ from webhook.model.settings import Settings
 def command(url: str, cert_dir: Path, settings: Settings, context: str | None) -> None:
     """Register a server that runs outside the cluster.
 
-    Applies the namespace, the CRDs and the webhook configurations. Give it the same flags as `serve`.
+    Applies the namespace, the CRDs, the webhook configurations and the quotas' admission policy. Give it the
+    same flags as `serve`.
     """
     from webhook.install.register import register
 

@@ -21,7 +21,7 @@ _THE_REST = (
 @click.option(
     "--if-removed",
     is_flag=True,
-    help="For Helm's hook: only release pods, and only if the webhooks and the server are gone.",
+    help="For Helm's hook: finish a removal, and only if the webhooks and the server are gone.",
 )
 @settings_options
 @context_option()
@@ -32,6 +32,7 @@ def command(yes: bool, if_removed: bool, settings: Settings, context: str | None
     """
     from webhook.cluster.view import ClusterView
     from webhook.install.in_cluster import installed_settings, is_installed
+    from webhook.install.outage_policy import remove_outage_policy
     from webhook.install.uninstall import confinements, release_all, remove_webhooks
 
     client = connect_to_write(context)
@@ -41,6 +42,8 @@ def command(yes: bool, if_removed: bool, settings: Settings, context: str | None
     settings = installed_settings(client, settings)
     view = ClusterView.snapshot(client, settings)
     if if_removed:
+        for line in remove_outage_policy(client):
+            say(line)
         report(release_all(client, view, settings))
         return
     _list(confinements(client, view, settings))

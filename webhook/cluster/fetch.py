@@ -13,6 +13,7 @@ from webhook.model.workload import WORKLOAD_KINDS
 
 # A review is waiting, and the API server gives it only a few seconds.
 _TIMEOUT = 3.0
+_HURRIED_TIMEOUT = 1.0
 _KEPT_SECONDS = 5.0
 _MAX_NAME = 253
 _ENDS_THE_CHAIN = (403, 404)
@@ -43,6 +44,10 @@ class Fetcher:
         if fresh:
             return self._read_namespace(name)
         return self._namespaces.get(name, lambda: self._read_namespace(name))
+
+    def namespace_in_a_hurry(self, name: str) -> ObjectMeta | None:
+        """A fresh one, for a caller that must still answer its review in time if this fails."""
+        return self._read_metadata(NAMESPACES, name, timeout=_HURRIED_TIMEOUT)
 
     def node(self, name: str) -> Node | None:
         return self._nodes.get(name, lambda: self._read_node(name)) if len(name) <= _MAX_NAME else None
@@ -78,6 +83,8 @@ class Fetcher:
         found = self._client.get(NODES, name, timeout=_TIMEOUT)
         return trimmed_node(convert(found, Node)) if found else None
 
-    def _read_metadata(self, resource: Resource, name: str, namespace: str = "") -> ObjectMeta | None:
-        found = self._client.get(resource, name, namespace, metadata_only=True, timeout=_TIMEOUT)
+    def _read_metadata(
+        self, resource: Resource, name: str, namespace: str = "", timeout: float = _TIMEOUT
+    ) -> ObjectMeta | None:
+        found = self._client.get(resource, name, namespace, metadata_only=True, timeout=timeout)
         return convert({"metadata": found.get("metadata")}, Object).metadata if found else None

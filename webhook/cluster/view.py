@@ -8,6 +8,7 @@ from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError
 from webhook.cluster.fetch import Fetcher, built_in
 from webhook.cluster.leadership import Leadership, Lease
+from webhook.cluster.outage_guards import GuardsInForce
 from webhook.cluster.stores import Dispatch, Dispatched, Listener, MetadataStore, NodeStore, PolicyStore
 from webhook.cluster.supplies import Supplies
 from webhook.cluster.trim import trimmed_namespace, trimmed_node, trimmed_owner
@@ -17,7 +18,9 @@ from webhook.model.base import Object, ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
 from webhook.model.decode import Json
 from webhook.model.node import Node, NodeIndex
-from webhook.model.pod import Pod
+from webhook.model.plan import Key
+from webhook.model.pod import Pod, PodSpec
+from webhook.model.quota import QUOTA_KIND
 from webhook.model.resource import LEASES, NAMESPACES, NODES, Resource
 from webhook.model.settings import Settings
 from webhook.model.workload import WORKLOAD_KINDS
@@ -67,6 +70,7 @@ class ClusterView:
         self._owner_changed = owner_changed
         self._fetcher = Fetcher(client) if fetch else None
         self._namespaces = MetadataStore(self._on_namespace)
+        self._outage_guards = GuardsInForce(self._namespaces.items.values(), self._hurried_namespace)
         self._owners = {kind: MetadataStore(self._on_owner) for kind in WORKLOAD_KINDS}
         supplies = Supplies(client, dispatch, supplies_changed or _ignore)
         self.storage, self.device_classes = supplies.storage, supplies.device_classes
@@ -152,10 +156,24 @@ class ClusterView:
     def pods_in(self, namespace: str) -> list[Pod]:
         return []
 
+    def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
+        cached = self._namespaces.items.get(("", namespace)) or ObjectMeta(namespace)
+        return self._outage_guards.may_stop(cached, spec)
+
     def lacks_controller(self) -> bool:
         return self._leadership.is_vacant() and self._lease.synced.is_set() and not self._lease.failing
 
+    def _hurried_namespace(self, name: str) -> ObjectMeta | None:
+        return self._fetcher.namespace_in_a_hurry(name) if self._fetcher else None
+
+    def _on_catalog(self, key: Key, manifest: Json | None, status_only: bool) -> None:
+        if key.kind == QUOTA_KIND:
+            self._outage_guards.quota_changed(key, manifest)
+        self._listener.catalog_changed(key, manifest, status_only)
+
     def _on_namespace(self, old: ObjectMeta | None, new: ObjectMeta | None) -> None:
+        if old and new:
+            self._outage_guards.namespace_changed(old, new)
         if namespace := new or old:
             self._listener.namespace_changed(namespace.name)
 
@@ -177,7 +195,7 @@ class ClusterView:
         return Watch(self._client, resource, Object, sink, metadata_only=True)
 
     def _watch_policies(self, kind: Kind) -> Watch[Json]:
-        store = PolicyStore(kind, self.catalog, self._listener.catalog_changed)
+        store = PolicyStore(kind, self.catalog, self._on_catalog)
         sink = Dispatched(store, self._dispatch, _without_managed_fields)
         return Watch(self._client, kind.resource, Json, sink, versions=kind.versions)
 

@@ -20,6 +20,7 @@ from webhook.controller.fences import FenceReporter
 from webhook.controller.loop import Loop, guarded
 from webhook.controller.metrics import Metrics, PodMetrics
 from webhook.controller.nodes import NodeSyncer
+from webhook.controller.outage_guards import OutageGuards
 from webhook.controller.pods import PodSink
 from webhook.controller.status import Statuses
 from webhook.controller.takeover import stamp_waiting_pods
@@ -27,6 +28,7 @@ from webhook.controller.writer import WORKERS, RateLimit, Writer
 from webhook.model.decode import Json
 from webhook.model.plan import Key
 from webhook.model.pod import Pod
+from webhook.model.quota import QUOTA_KIND
 from webhook.model.resource import PODS
 from webhook.model.settings import Settings
 from webhook.placement.reconciler import Reconciler
@@ -77,6 +79,7 @@ class Leader:
         )
         self._syncer = NodeSyncer(client, view, settings, side, events, metrics)
         self._statuses = Statuses(client, side, events)
+        self._outage_guards = OutageGuards(view, settings)
         self._fences = FenceReporter(self._reconciler.cache, events)
         self._autoscalers: list[Watch[CoreEvent]] = []
         self._nodes_to_sync: set[str] = set()
@@ -112,6 +115,7 @@ class Leader:
         if not status_only:
             self._reconciler.rules_changed(key.namespace)
             self._pools_changed |= key.kind == POOL_KIND
+            self._outage_guards.note(key, is_gone=manifest is None)
         self._statuses.note(key, manifest)
 
     def _owner_changed(self, uid: str, is_gone: bool) -> None:
@@ -174,6 +178,7 @@ class Leader:
         if self._pools_are_stale:
             self._pools_are_stale = False
             keys.update(Key(POOL_KIND, "", pool.name) for pool in self._view.catalog.pools)
+            keys.update(self._view.catalog.quotas)
         for key in keys:
             guarded(partial(self._report_on, key))
         while self._fences.stale:
@@ -183,7 +188,10 @@ class Leader:
         self._pod_metrics.update(key)
         report = report_on(key, self._reconciler.cache, self._syncer.conflicts)
         self._pod_metrics.quotas.update(key, report.quota)
-        self._statuses.publish(key, report)
+        guard = self._outage_guards.status_of(key) if key.kind == QUOTA_KIND else {}
+        if guard is None:
+            self._statuses.stale.add(key)
+        self._statuses.publish(key, report, guard or {})
 
 
 def _log_error(subject: str, error: Exception) -> None:

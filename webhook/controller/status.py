@@ -60,14 +60,14 @@ class Statuses:
             )
         self.stale.add(key)
 
-    def publish(self, key: Key, report: Report) -> None:
+    def publish(self, key: Key, report: Report, more_fields: Json) -> None:
         stored = self._stored.get(key)
         if stored is None:
             return
         if report.reason == "Invalid":
             event = Event("Invalid", f"podplacer ignores this {key.kind} until you fix it: {report.message}")
             self._events.record(stored.resource, stored.metadata, event)
-        status = _status(report, stored)
+        status = _status(report, stored) | more_fields
         if stored.is_busy:
             self.stale.add(key)
         elif any(stored.status.get(field) != value for field, value in status.items()):
@@ -93,7 +93,7 @@ class Statuses:
         if stored := self._stored.get(key):
             stored.is_busy = False
             if stored.metadata.uid == uid:  # and not one of the same name, made meanwhile
-                stored.status = status
+                stored.status = stored.status | status
 
     def _failed(self, key: Key, error: Exception) -> None:
         if not (isinstance(error, ApiError) and error.status == 404):

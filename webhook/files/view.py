@@ -19,7 +19,7 @@ from webhook.model.devices import DEVICE_CLASSES, DeviceClass
 from webhook.model.document import Document
 from webhook.model.errors import InvalidError
 from webhook.model.node import Node, NodeIndex
-from webhook.model.pod import Pod
+from webhook.model.pod import Pod, PodSpec
 from webhook.model.resource import NAMESPACES, NODES, PODS, Resource, group_of
 from webhook.model.settings import Settings
 from webhook.model.storage import (
@@ -84,6 +84,9 @@ class FileView:
     def pods_in(self, namespace: str) -> list[Pod]:
         pods = (each for each in self.documents if each.is_a(PODS) and each.namespace == namespace)
         return [convert(each.manifest, Pod) for each in pods]
+
+    def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
+        return False
 
     def lacks_controller(self) -> bool:
         return False

@@ -2,13 +2,14 @@
 
 import base64
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from webhook.cluster import configurations
 from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError, ClusterError
+from webhook.install.outage_policy import BINDING, POLICY, remove_outage_policy
 from webhook.install.shipped import shipped_objects
 from webhook.install.uninstall import remove_former
 from webhook.model import names
@@ -41,12 +42,15 @@ def host_of(url: str) -> str:
 
 
 def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> Iterator[str]:
-    """Applies the namespaces, CRDs, configurations and what placeholders need, and says what it did."""
+    """Applies the namespaces, the CRDs, all for admission and for placeholders, and says what it did."""
     host = host_of(url)
     _refuse_to_take_over(client)
     ensure_certificates(cert_dir, [host])
     bundle = base64.b64encode(ca_bundle(cert_dir)).decode()
     objects = shipped_objects(settings)
+    has_outage_policy = any(each["kind"] == POLICY.kind for each in objects)
+    if not has_outage_policy:
+        yield from remove_outage_policy(client)
     for resource in (NAMESPACES, CRDS, *configurations.OURS):
         for manifest in (each for each in objects if each["kind"] == resource.kind):
             name = manifest["metadata"]["name"]
@@ -57,14 +61,20 @@ def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> It
             if resource == CRDS:
                 _wait_until_established(client, name)
             yield f"{resource.kind}/{name} applied"
-    yield from _set_up_placeholders(client, objects)
+    if has_outage_policy:
+        loss = "quotas will not hold in an outage"
+        yield from _apply_if_allowed(client, objects, (POLICY, BINDING), names.OUTAGE_POLICY, loss)
+    # The chart gives all three one name.
+    name, loss = names.PLACEHOLDER_PRIORITY_CLASS, "placeholders will not work"
+    yield from _apply_if_allowed(client, objects, _FOR_PLACEHOLDERS, name, loss)
     yield from remove_former(client)
 
 
-def _set_up_placeholders(client: Client, objects: list[Json]) -> Iterator[str]:
-    """Only autoscaled pools need them, so a user who may not is told, and keeps the rest."""
-    for resource in _FOR_PLACEHOLDERS:
-        name = names.PLACEHOLDER_PRIORITY_CLASS  # the chart gives all three one name
+def _apply_if_allowed(
+    client: Client, objects: list[Json], resources: Iterable[Resource], name: str, loss: str
+) -> Iterator[str]:
+    """Not every cluster needs these, so a user who may not apply them is told, and keeps the rest."""
+    for resource in resources:
         manifest = next(
             each for each in objects if (each["kind"], each["metadata"]["name"]) == (resource.kind, name)
         )
@@ -74,7 +84,7 @@ def _set_up_placeholders(client: Client, objects: list[Json]) -> Iterator[str]:
         except ApiError as error:
             if error.status != 403:
                 raise
-            yield f"{resource.kind}/{name} left out, so placeholders will not work: {error}"
+            yield f"{resource.kind}/{name} left out, so {loss}: {error}"
 
 
 def _refuse_to_take_over(client: Client) -> None:

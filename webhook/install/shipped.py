@@ -6,6 +6,7 @@ from importlib import resources
 
 import yaml
 
+from webhook.install.outage_policy import BINDING, POLICY
 from webhook.model import names
 from webhook.model.decode import Json
 from webhook.model.quota import QUOTA_KIND
@@ -16,7 +17,7 @@ _FILES = "install.yaml", "vendor-crds.yaml"
 
 
 def shipped_objects(settings: Settings) -> list[Json]:
-    """With the CRDs and the webhook configurations adjusted. All else is as for the default settings."""
+    """Only the CRDs, the webhook configurations and the admission policy are adjusted to the settings."""
     texts = (resources.files(__package__).joinpath(name).read_bytes() for name in _FILES)
     objects = [each for text in texts for each in yaml.safe_load_all(text) if each]
     disabled = [
@@ -28,7 +29,17 @@ def shipped_objects(settings: Settings) -> list[Json]:
         if "webhooks" in each:
             _drop_kinds(each, {crd["spec"]["names"]["plural"] for crd in disabled})
             _adjust(each, settings)
+        elif each["kind"] == POLICY.kind:
+            _adjust_policy(each["spec"], settings)
+    if QUOTA_KIND in settings.disabled or settings.ordering == "soft" or settings.mode == "audit":
+        disabled += [each for each in objects if each["kind"] in (POLICY.kind, BINDING.kind)]
     return [each for each in objects if each not in disabled]
+
+
+def _adjust_policy(spec: Json, settings: Settings) -> None:
+    if BURST_INPUT in settings.disabled:
+        _ignore_burst_labels(spec["matchConstraints"]["objectSelector"])
+    _name_exempt_users(spec, settings)
 
 
 def _adjust(configuration: Json, settings: Settings) -> None:
@@ -46,10 +57,14 @@ def _adjust(configuration: Json, settings: Settings) -> None:
         _drop_webhooks(configuration, "quota-", "cap-")
     if settings.mode == "audit":
         _fail_open(configuration["webhooks"])
-    exemptions = _exemptions(settings)
     for webhook in configuration["webhooks"]:
-        for condition in webhook.get("matchConditions", ()):
-            condition["expression"] = exemptions.get(condition["name"], condition["expression"])
+        _name_exempt_users(webhook, settings)
+
+
+def _name_exempt_users(matcher: Json, settings: Settings) -> None:
+    exemptions = _exemptions(settings)
+    for condition in matcher.get("matchConditions", ()):
+        condition["expression"] = exemptions.get(condition["name"], condition["expression"])
 
 
 def _drop_webhooks(configuration: Json, *prefixes: str) -> None:
@@ -76,10 +91,14 @@ def _drop_burst_labels(configuration: Json) -> None:
         if asked.isdisjoint(names.BURST_LABELS):
             kept.append(webhook)
             for one in selectors:
-                one["matchExpressions"] = [
-                    each for each in one["matchExpressions"] if each["key"] not in names.BURST_LABELS
-                ]
+                _ignore_burst_labels(one)
     configuration["webhooks"] = kept
+
+
+def _ignore_burst_labels(selector: Json) -> None:
+    selector["matchExpressions"] = [
+        each for each in selector["matchExpressions"] if each["key"] not in names.BURST_LABELS
+    ]
 
 
 def _fail_open(webhooks: list[Json]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from webhook.cluster import configurations
 from webhook.cluster.client import Client
+from webhook.install.outage_policy import remove_outage_policy
 from webhook.install.release import Outcome, release
 from webhook.model import names
 from webhook.model.base import Object, ObjectMeta
@@ -30,6 +31,7 @@ def confinements(client: Client, view: View, settings: Settings) -> list[str]:
 
 
 def remove_webhooks(client: Client) -> Iterator[str]:
+    yield from remove_outage_policy(client)
     yield from remove_former(client)
     for resource, configuration in configurations.installed(client).items():
         name = configuration["metadata"]["name"]

@@ -11,6 +11,7 @@ LEASE = "podplacer-controller"
 MUTATING_CONFIGURATION = "zzz-podplacer"
 FORMER_MUTATING_CONFIGURATION = "000-podplacer"
 VALIDATING_CONFIGURATION = "podplacer"
+OUTAGE_POLICY = "podplacer-quotas"  # a ValidatingAdmissionPolicy, and its binding
 OWNED_LABEL = ("app.kubernetes.io/name", "podplacer")
 PLACEHOLDER_LABEL = ("app.kubernetes.io/component", "placeholder")
 PLACEHOLDER_IMAGE = "registry.k8s.io/pause:3.10"

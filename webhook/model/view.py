@@ -7,7 +7,7 @@ from webhook.model.base import ObjectMeta, OwnerReference
 from webhook.model.catalog import Catalog
 from webhook.model.devices import DeviceClass
 from webhook.model.node import Node, NodeIndex
-from webhook.model.pod import Pod
+from webhook.model.pod import Pod, PodSpec
 from webhook.model.storage import Storage
 
 
@@ -37,6 +37,9 @@ class View(Protocol):
 
     def pods_in(self, namespace: str) -> Sequence[Pod]:
         """Those that a dry run was given. The server knows none, since anyone may send it a review."""
+
+    def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
+        """Whether the API server might refuse such a pod for lack of the quota label."""
 
     def lacks_controller(self) -> bool:
         """Whether it is known that no controller holds the Lease."""

@@ -83,6 +83,15 @@ oldObject.metadata.?labels[?{{ . }}].hasValue()
   expression: {{ printf "!request.userInfo.?groups.orValue([]).exists(group, group in %s)" (toJson $groups) | toJson }}
 {{- end }}
 
+{{/* The new pods that could get round a quota. */}}
+{{- define "podplacer.quotaEntryConditions" -}}
+{{ include "podplacer.notAPoolAdmin" . }}
+{{ include "podplacer.notFromADaemonSet" . }}
+- name: not-at-our-gate
+  expression: |-
+    !{{ include "podplacer.isGated" "object" }}
+{{- end }}
+
 {{- define "podplacer.podsWithLabel" -}}
 objectSelector:
   matchExpressions:

@@ -48,6 +48,26 @@ spec:
                   description: {{ last . }}
                   {{- include "podplacer.labelMap" . | nindent 18 }}
                 {{- end }}
+                outageGuard:
+                  description: Which pods the API server refuses while podplacer's server is down.
+                  type: object
+                  required: [namespaceExpressions, taintSets]
+                  properties:
+                    namespaceExpressions:
+                      description: The quota's namespaceSelector.
+                      {{- include "podplacer.expressions" "In, NotIn, Exists, DoesNotExist" | nindent 22 }}
+                    taintSets:
+                      description: A pod that tolerates all the taints of one set could enter the pool.
+                      type: array
+                      items:
+                        type: array
+                        items:
+                          type: object
+                          required: [key, effect]
+                          properties:
+                            key: {type: string}
+                            effect: {type: string}
+                            value: {type: string, description: "Left out, it stands for any value."}
                 namespaces:
                   description: The namespaces that use most.
                   type: array

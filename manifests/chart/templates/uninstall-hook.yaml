@@ -4,8 +4,8 @@ annotations:
   helm.sh/hook-weight: {{ quote . }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end -}}
-# Helm has deleted the webhooks by now, and this frees the pods that still wait. It can delete nothing, and
-# does nothing while podplacer is installed, because `helm template` prints hooks among the rest.
+# Helm has deleted the webhooks by now, and this frees the pods that still wait. It deletes only the quotas'
+# admission policy. It does nothing while podplacer is installed, because `helm template` prints hooks among the rest.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -20,6 +20,10 @@ metadata:
 rules:
   {{- include "podplacer.readRules" . | nindent 2 }}
   {{- include "podplacer.configurationRules" "get" | nindent 2 }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [podplacer-quotas]
+    verbs: [delete]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, patch]

@@ -43,11 +43,7 @@ webhooks:
     {{- include "podplacer.onCreate" "pods" | nindent 4 }}
     {{- include "podplacer.podsWithLabel" "podplacer.io/quota" | nindent 4 }}
     matchConditions:
-      {{- include "podplacer.notAPoolAdmin" . | nindent 6 }}
-      {{- include "podplacer.notFromADaemonSet" . | nindent 6 }}
-      - name: not-at-our-gate
-        expression: |-
-          !{{ include "podplacer.isGated" "object" }}
+      {{- include "podplacer.quotaEntryConditions" . | nindent 6 }}
   {{- include "podplacer.webhook" (merge (dict "name" "quota-guard" "onFailure" "Fail") $webhook) | nindent 2 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize, pods/status], operations: [UPDATE]}

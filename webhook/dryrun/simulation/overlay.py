@@ -11,7 +11,7 @@ from webhook.model.catalog import Catalog
 from webhook.model.csi import VolumeAttachment
 from webhook.model.document import Document
 from webhook.model.node import Node, NodeIndex
-from webhook.model.pod import Pod
+from webhook.model.pod import Pod, PodSpec
 from webhook.model.storage import Claim, PersistentVolume, Storage, Stored
 from webhook.model.view import View
 from webhook.nodepools.sync import sync_node
@@ -62,6 +62,9 @@ class Overlay:
     def pods_in(self, namespace: str) -> list[Pod]:
         live = (pod for pod in self._live_pods if pod.metadata.namespace == namespace)
         return [*live, *self._files.pods_in(namespace)]
+
+    def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
+        return False
 
     def lacks_controller(self) -> bool:
         return False
