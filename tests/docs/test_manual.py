@@ -14,7 +14,7 @@ from webhook.model.resource import Resource
 from webhook.rules.kinds import KINDS, Kind
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
 
 
 def anchors(page):
