@@ -30,3 +30,4 @@ def test_a_fence_holds_before_the_servers_cache_shows_it(cluster, api, has_quota
     assert "could run outside" in wait_until(lambda: refusal(api.create, pod(), dry_run=True))
     assert "is outside" in refusal(api.create, pod(nodeName="local-1"))
     assert is_marked(api.create(pod(nodeName="hybrid-1"))) == has_quota
+    assert bool(cluster.server.metric("podplacer_reviews_total", path="/validate-fence")) == has_quota

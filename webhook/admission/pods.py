@@ -33,11 +33,8 @@ def place(request: Request, view: View, settings: Settings) -> Response:
     pod = in_namespace(arrived, request)
     namespace, user = pod.metadata.namespace, request.user_info or UserInfo()
     if admission_exemption(pod):
-        unmarked = replace(pod, metadata=with_quota_mark(pod.metadata, False))
-        is_covered = bool(enforced_in(namespace, view, settings)) or would_look_unseen(
-            unmarked, user, view, settings
-        )
-        marked = replace(arrived, metadata=with_quota_mark(arrived.metadata, is_covered))
+        metadata = with_quota_mark(arrived.metadata, _needs_quota_mark(pod, user, view, settings))
+        marked = replace(arrived, metadata=metadata)
         return Response(patch=patch_between(arrived, _noting_no_fence(marked, namespace, view, settings)))
     chain = owners_of(pod.metadata, namespace, view)
     added = added_labels(request.object, pod.metadata)
@@ -52,6 +49,13 @@ def place(request: Request, view: View, settings: Settings) -> Response:
     placed = _noting_no_fence(_with_labels(admission.pod, added), namespace, view, settings)
     patch = removals + patch_between(replace(arrived, spec=spec), placed)
     return Response(patch=patch, warnings=warnings, placed_by=admission.choice.source)
+
+
+def _needs_quota_mark(exempt: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
+    if enforced_in(exempt.metadata.namespace, view, settings):
+        return True
+    unmarked = replace(exempt, metadata=with_quota_mark(exempt.metadata, False))
+    return would_look_unseen(unmarked, user, view, settings)
 
 
 def _noting_no_fence(pod: Pod, namespace: str, view: View, settings: Settings) -> Pod:
