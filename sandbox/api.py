@@ -179,7 +179,8 @@ class Api:
     def list(self, kind: str, labels: str = "", fields: str = "") -> list[Json]:
         """`labels` and `fields` are selectors, such as `app=web`."""
         query = {"labelSelector": labels, "fieldSelector": fields}
-        return list(self.request("GET", self.path(kind), None, query)["items"])
+        # Kubernetes 1.30 leaves the field out of an empty list of admission policies.
+        return list(self.request("GET", self.path(kind), None, query).get("items", ()))
 
 
 def events(stream: urllib3.BaseHTTPResponse) -> Iterator[tuple[str, Json]]:
