@@ -1253,6 +1253,10 @@ spec:
                             key: {type: string}
                             effect: {type: string}
                             value: {type: string, description: "Left out, it stands for any value."}
+                    nodeNames:
+                      description: So could a pod that names one of these nodes.
+                      type: array
+                      items: {type: string}
                 namespaces:
                   description: The namespaces that use most.
                   type: array
@@ -2009,7 +2013,8 @@ spec:
     # Too many tolerations would use up the expression's budget, and it would fail open.
     - name: couldEnter
       expression: |-
-        has(object.spec.nodeName) || size(variables.tolerations) > 256
+        object.spec.?nodeName.orValue('') in params.status.outageGuard.?nodeNames.orValue([])
+        || size(variables.tolerations) > 256
         || params.status.outageGuard.taintSets.exists(taints, taints.all(taint,
           variables.tolerations.exists(toleration,
             (!has(toleration.key) || toleration.key == taint.key)

@@ -8,7 +8,13 @@ from webhook.cluster.errors import UnreachableError
 from webhook.cluster.outage_guards import GuardsInForce
 from webhook.model.base import ObjectMeta
 from webhook.model.decode import convert
-from webhook.model.outage_guard import MAX_TAINTS, MAX_TOLERATIONS, WATCH_LAG, outage_guard_for
+from webhook.model.outage_guard import (
+    MAX_NODE_NAMES,
+    MAX_TAINTS,
+    MAX_TOLERATIONS,
+    WATCH_LAG,
+    outage_guard_for,
+)
 from webhook.model.plan import Key
 from webhook.model.pod import PodSpec
 
@@ -73,11 +79,17 @@ def test_the_guard_has_the_pools_own_hard_taints_as_its_nodes_carry_them(on_node
         ({"tolerations": [{"key": "gpu", "operator": "Gt", "value": "1"}, {"key": "team"}]}, True),
         ({"tolerations": EVERYTHING}, True),
         ({"tolerations": [SOFT] * (MAX_TOLERATIONS + 1)}, True),
-        ({"nodeName": "any"}, True),
+        ({"nodeName": "n0"}, True),
+        ({"nodeName": "elsewhere"}, False),
     ],
 )
 def test_it_stops_a_pod_that_could_get_past_all_the_taints_of_a_node(spec, is_stopped):
     assert guard_for([[GPU, TEAM]], taints=[GPU, TEAM]).stops(convert(spec, PodSpec)) == is_stopped
+
+
+@pytest.mark.parametrize(("nodes", "named"), [(MAX_NODE_NAMES, MAX_NODE_NAMES), (MAX_NODE_NAMES + 1, 0)])
+def test_it_names_the_nodes_of_a_small_pool_only(nodes, named):
+    assert len(guard_for([[GPU]] * nodes, taints=[GPU]).node_names) == named
 
 
 class Server:

@@ -73,6 +73,7 @@ def test_in_an_outage_only_a_pod_that_could_enter_the_pool_is_refused(cluster, a
     assert [each for each in OPENING if not is_stopped(api, pod(tolerations=[*HARMLESS, each]))] == []
     assert not is_stopped(api, pod(tolerations=HARMLESS))
     assert is_stopped(api, pod(nodeName="virtual-1"))
+    assert not is_stopped(api, pod(nodeName="local-1"))
     assert "PlacementQuota serverless limits the pool burst" in refusal(api.create, TOLERANT)
     assert "quota-entry" in refusal(api.create, pod(labels={MARK: "unfenced"}, tolerations=TOLERATE_ALL))
     api.create(pod("plain"))
@@ -166,7 +167,8 @@ def test_a_server_that_is_behind_a_namespaces_label_has_no_pod_refused(cluster, 
 
     api.patch("Namespace", api.namespace, {"metadata": {"labels": RESEARCH}})
     assert where(api.create(pod("other", tolerations=TOLERATE_ALL), dry_run=True)) == "gated"
-    assert is_marked(api.create(pod("named", nodeName="local-1"), dry_run=True))
+    named = pod("named", nodeName="local-1", tolerations=TOLERATE_ALL)
+    assert is_marked(api.create(named, dry_run=True))
     created = api.create(pod("web"))
     assert (where(created), placed_by(created)) == ("gated", "PlacementPolicy/web")
     wait_for_place(api, "web", "virtual")

@@ -16,6 +16,8 @@ from webhook.model.taints import Taint, Toleration, tolerated
 
 # An expression that runs out of its CEL budget fails open, and its cost is the product of these two.
 MAX_TAINTS, MAX_TOLERATIONS = 16, 256
+# The status of a larger pool names none of its nodes, since it would change with each of them.
+MAX_NODE_NAMES = 64
 # The server and the API server each follow quotas and namespaces by a watch, and either may be this late.
 WATCH_LAG = 5.0
 # These come and go with a node's health, and every pod tolerates some of them.
@@ -40,14 +42,14 @@ TaintSet = tuple[PoolTaint, ...]
 class OutageGuard(Value, frozen=True):
     namespace_expressions: tuple[Requirement, ...]
     taint_sets: tuple[TaintSet, ...]  # a pod that tolerates all of one set could enter the pool
+    node_names: tuple[str, ...] = ()  # and so could one that names one of these
 
     def selects(self, namespace: ObjectMeta) -> bool:
         labels = namespace.labels | {NAMESPACE_NAME_LABEL: namespace.name}
         return all(wanted.accepts(labels.get(wanted.key)) for wanted in self.namespace_expressions)
 
     def stops(self, spec: PodSpec) -> bool:
-        """A nodeName gets past taints, and the API server cannot look the node up."""
-        if spec.node_name or len(spec.tolerations) > MAX_TOLERATIONS:
+        if spec.node_name in self.node_names or len(spec.tolerations) > MAX_TOLERATIONS:
             return True
         return any(
             all(any(map(taint.may_be_tolerated_by, spec.tolerations)) for taint in taints)
@@ -64,7 +66,9 @@ def outage_guard_for(quota: Quota, pool: Pool, nodes: NodeIndex) -> OutageGuard 
         taint_sets = sorted(keys)[:MAX_TAINTS]
     selector = quota.namespace_selector
     expressions = term_of(selector.match_labels).match_expressions + selector.match_expressions
-    return OutageGuard(expressions, tuple(taint_sets)) if taint_sets else None
+    members = nodes.members(pool.nodes).names
+    node_names = tuple(sorted(members)) if len(members) <= MAX_NODE_NAMES else ()
+    return OutageGuard(expressions, tuple(taint_sets), node_names) if taint_sets else None
 
 
 def _taint_sets(pool: Pool, nodes: NodeIndex) -> Iterator[TaintSet]:

@@ -1,4 +1,4 @@
-"""Marks the pods that are older than their quota, and unmarks those that no quota covers any more."""
+"""Labels the pods that are older than their quota or cap in resources, and unlabels those that lose it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from webhook.placement.cluster import Cluster, Outcome
 from webhook.placement.decide.decision import Patch
 from webhook.placement.state.cache import PodCache
-from webhook.podspec.quotas import has_quota_mark, with_quota_mark
+from webhook.podspec.labels import with_cap_label
+from webhook.podspec.quotas import with_quota_mark
 
 _MARK_EVERY = 0.005  # so that a new quota on a large cluster never delays a release
 _RETRY_AFTER = 30.0
@@ -30,14 +31,13 @@ class Marker:
 
     def _patch_for(self, uid: str) -> Patch | None:
         record = self._cache.records.get(uid)
-        if record is None or record.is_under_quota == has_quota_mark(record.observed.metadata):
+        if record is None or record.assumed or self._cache.settings.mode == "audit":
             return None
-        pod = record.observed
-        if pod.is_finished or pod.is_terminating or record.assumed or self._cache.settings.mode == "audit":
+        pod, plan = record.observed, record.rule.counted if record.rule else None
+        metadata = with_cap_label(with_quota_mark(pod.metadata, record.is_under_quota), plan)
+        if metadata is pod.metadata or pod.is_finished or pod.is_terminating:
             return None
-        return Patch(
-            "relabel", pod, replace(pod, metadata=with_quota_mark(pod.metadata, record.is_under_quota))
-        )
+        return Patch("relabel", pod, replace(pod, metadata=metadata))
 
     def _send(self, uid: str, now: float) -> None:
         if patch := self._patch_for(uid):

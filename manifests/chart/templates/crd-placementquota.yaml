@@ -68,6 +68,10 @@ spec:
                             key: {type: string}
                             effect: {type: string}
                             value: {type: string, description: "Left out, it stands for any value."}
+                    nodeNames:
+                      description: So could a pod that names one of these nodes.
+                      type: array
+                      items: {type: string}
                 namespaces:
                   description: The namespaces that use most.
                   type: array

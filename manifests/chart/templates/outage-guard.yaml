@@ -41,7 +41,8 @@ spec:
     # Too many tolerations would use up the expression's budget, and it would fail open.
     - name: couldEnter
       expression: |-
-        has(object.spec.nodeName) || size(variables.tolerations) > 256
+        object.spec.?nodeName.orValue('') in params.status.outageGuard.?nodeNames.orValue([])
+        || size(variables.tolerations) > 256
         || params.status.outageGuard.taintSets.exists(taints, taints.all(taint,
           variables.tolerations.exists(toleration,
             (!has(toleration.key) || toleration.key == taint.key)
