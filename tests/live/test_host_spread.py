@@ -63,11 +63,14 @@ def test_a_virtual_node_takes_all_that_the_real_hosts_cannot(cluster, api):
 
 
 @pytest.mark.parametrize("stand_in", [ClusterAutoscaler, Karpenter])
-def test_a_pool_that_grows_gets_a_host_for_each_pod(cluster, api, stand_in):
+@pytest.mark.parametrize(("max_skew", "replicas", "new_hosts"), [(1, 3, 2), (2, 4, 1)])
+def test_a_pool_that_grows_gets_the_hosts_that_the_skew_needs(
+    cluster, api, stand_in, max_skew, replicas, new_hosts
+):
     add_hosts(cluster, autoscaled=True)
     cluster.apply_policy(policy("spot", "on-demand"))
     group = NodeGroup("spot-new", labels={MEMBER: "spot"})
     autoscaler = cluster.cleanup.enter_context(stand_in(api, [group]))
-    api.create(deployment("web", 3, **over_hosts()))
-    wait_for_spread(api, {"spot": 1, "spot-new": 2})
-    assert (set(by_host(api).values()), autoscaler.launched) == ({1}, {"spot-new": 2})
+    api.create(deployment("web", replicas, **over_hosts(max_skew)))
+    wait_for_spread(api, {"spot": max_skew, "spot-new": 2})
+    assert (set(by_host(api).values()), autoscaler.launched) == ({max_skew}, {"spot-new": new_hosts})

@@ -201,12 +201,14 @@ class JudgedCluster(RecordedCluster):
             and self.disks.allow(pod, node)
         ]
 
+    def is_limited(self, place):
+        is_capped = any(place in places and cap is not None for places, cap in self.rule.caps.items())
+        return is_capped or any(each == place for each, _, _ in self._limits)
+
     def is_asked_for(self, place):
         """Whether a placeholder may hold a place there that looks free."""
-        is_capped = any(place in places and cap is not None for places, cap in self.rule.caps.items())
-        is_limited = is_capped or any(each == place for each, _, _ in self._limits)
         asks = (each for each in self.placeholders() if not is_standby(each.metadata))
-        return is_limited and any(place in self.places_open(each) for each in asks)
+        return self.is_limited(place) and any(place in self.places_open(each) for each in asks)
 
     def may_be_kept_from(self, pod, place):
         """Whether a larger pod came to wait for a limit there, under which it would fit alone."""
@@ -279,7 +281,7 @@ def _labels(place):
 def check_nothing_is_left(cache):
     indexes = cache.indexes
     left = [cache.records, cache.capacity, cache.queue, cache.reservations, cache.usage._by_policy]
-    left += [cache.lines, cache.usage._by_daemons]
+    left += [cache.lines, *cache.usage._by_lifetime.values()]
     left += [indexes.policies, indexes.owners, indexes.by_node, indexes.by_namespace, cache.marks._by_owner]
     left += [
         cache.ranks,

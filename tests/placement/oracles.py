@@ -157,7 +157,12 @@ def _check_spreads(cluster, pod):
     uid, name = pod.metadata.uid, workload_of(pod)
     for spread in hard_spreads(pod):
         cluster.judged.add("spreads")
-        counts = _by_domain(cluster, pod, spread)
+        always_open = {
+            place
+            for place in cluster.places_for(pod)
+            if not (cluster.is_limited(place) and _why_passed(cluster, pod, place))
+        }
+        counts = _by_domain(cluster, pod, spread, always_open)
         count = counts.get(cluster.scheduler.domain_of(pod.spec.node_name, spread), 0)
         if count - min(counts.values(), default=0) > spread.max_skew:
             has_lost = max(cluster.lost_at[name], cluster.nodes_changed_at) > cluster.knew[uid]
@@ -256,7 +261,11 @@ def _spreads_allow(cluster, pod, node):
     """A pod that was released to a zone keeps its turn there."""
     pending = [each for each in cluster.active(workload_of(pod)) if each.is_unschedulable and each is not pod]
     for spread in hard_spreads(pod):
-        counts, domain = _by_domain(cluster, pod, spread), cluster.scheduler.domain_of(node, spread)
+        with_a_place = cluster.places_for(pod) | {cluster.rule.percent_place}
+        counts, domain = (
+            _by_domain(cluster, pod, spread, with_a_place),
+            cluster.scheduler.domain_of(node, spread),
+        )
         turns = sum(_is_held_in(each, domain) for each in pending) if spread.topology_key == world.ZONE else 0
         if domain in counts and counts[domain] + turns + 1 - min(counts.values()) > spread.max_skew:
             return False
@@ -267,10 +276,12 @@ def _is_held_in(pod, zone):
     return [each for each in scenery.ZONES if scenery.allows_zone(pod, each)] == [zone]
 
 
-def _by_domain(cluster, pod, spread):
-    """Over all the tiers. A domain is left out if the pod could enter none of its real nodes."""
+def _by_domain(cluster, pod, spread, with_a_place):
+    """Left out are a zone that the pod could never enter, and a host where it has no place."""
     in_tiers = [name for name in cluster.nodes if place_of(name) in cluster.rule.places]
     shut = cluster.places_too_small_for(pod) | {"virtual"}
+    if spread.topology_key == world.HOSTNAME:
+        shut |= cluster.rule.places - with_a_place
     real = {cluster.scheduler.domain_of(name, spread) for name in in_tiers if place_of(name) not in shut}
     counts = cluster.scheduler.by_domain(pod, spread, in_tiers)
     return {domain: count for domain, count in counts.items() if domain in real}

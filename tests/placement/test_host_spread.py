@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import world
-from tests.placement.scenery import autoscaled_pools, both_spreads, host_spread, node, plain
+from tests.placement.scenery import autoscaled_pools, both_spreads, host_spread, node, plain, zone_spread
 from tests.placement.simulator import Cluster
 from tests.placement.test_decisions import spread
 from webhook.placement.decide.host_spread import HostCounts
@@ -87,11 +87,21 @@ def test_where_only_some_hosts_of_a_tier_will_do_the_scheduler_finds_them(kind):
     assert (by_host(cluster), cluster.removed) == ({"a-1": 2, "a-2": 2}, [])
 
 
-def test_a_tier_at_its_cap_still_holds_the_others_back():
-    cluster = Cluster(node("a-1", 9), node("b-1", 9), world.policy("a", {"pool": "b", "max": 1}))
-    cluster.scale(5, **host_spread())
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ([world.policy("a", {"pool": "b", "max": 1})], {"a": 5, "b": 1}),
+        ([world.policy("a", {"pool": "b", "max": "20%"})], {"a": 5, "b": 1}),
+        ([world.policy({"pool": "b", "max": 1}, "a")], {"a": 5, "b": 1}),
+        ([world.policy("a", "b"), world.quota("b", hard={"pods": 1})], {"a": 5, "b": 1}),
+    ],
+    ids=["a cap", "a percentage", "a cap on the first tier", "a quota"],
+)
+def test_the_hosts_behind_a_limit_that_is_reached_hold_nobody_back(limit, expected):
+    cluster = Cluster(*ONE_AND_TWO, *limit)
+    cluster.scale(6, **host_spread())
     cluster.run(60)
-    assert spread(cluster) == {"a": 2, "b": 1, "gated": 2}
+    assert spread(cluster) == expected
 
 
 @pytest.mark.parametrize(("stock", "expected"), [(9, {"a": 3}), (1, {"a": 2, "b": 1}), (0, {"a": 1, "b": 2})])
@@ -122,6 +132,17 @@ def test_pods_return_only_as_far_as_the_skew_allows():
     cluster.put_node(node("a-1", 9))
     cluster.run(3600)
     assert (by_host(cluster), len(cluster.removed)) == ({"a-1": 2, "b-1": 2, "b-2": 2}, 2)
+
+
+@pytest.mark.parametrize("spread_of", [host_spread, zone_spread])
+@pytest.mark.parametrize("replicas", [5, 8])
+def test_no_return_leaves_the_emptiest_domain_too_far_behind(spread_of, replicas):
+    nodes = (node(f"{pool}-1", 9, zone=f"z{number}") for number, pool in enumerate("abc", 1))
+    cluster = Cluster(*nodes, world.policy("a", "b", "c", returnAfter="10s"))
+    cluster.scale(replicas, **spread_of(maxSkew=2))
+    cluster.run(3600)
+    counts = [by_host(cluster)[name] for name in cluster.nodes]
+    assert (sum(counts), max(counts) - min(counts) <= 2) == (replicas, True)
 
 
 def can_pass_the_skew(counts, binds, max_skew, fewest_outside):

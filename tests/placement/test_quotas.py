@@ -117,16 +117,20 @@ def test_for_an_hour_after_that_no_such_pod_holds_the_others_up(pause, is_held):
     assert spread(cluster, "small")["gated"] == is_held
 
 
-def test_what_is_freed_is_kept_for_as_long_as_the_use_goes_on_falling():
+@pytest.mark.parametrize(
+    ("kind", "minutes", "gets_in"),
+    [("ReplicaSet", 4, True), ("ReplicaSet", 6, False), ("Job", 29, True), ("Job", 31, False)],
+)
+def test_what_is_freed_is_kept_for_as_long_as_the_use_goes_on_falling(kind, minutes, gets_in):
     cluster = bursting(world.policy("burst"), world.quota(hard={"cpu": 8}))
-    cluster.scale(8, "small", **sized(1))
+    cluster.scale(8, "small", kind, **sized(1))
     cluster.run(1)
     cluster.scale(1, "large", **sized(8))
     for _ in range(8):
-        cluster.run(240)
+        cluster.run(60 * minutes)
         cluster.purge(cluster.on_node("virtual-1")[0])
     cluster.run(1)
-    assert spread(cluster, "large") == {"virtual": 1}
+    assert spread(cluster, "large") == {"virtual" if gets_in else "gated": 1}
 
 
 WAYS = {

@@ -189,3 +189,28 @@ def test_a_pending_pod_is_replaced_when_an_edit_leaves_room_only_where_we_kept_i
     cluster.put_policy(world.policy(*after))
     cluster.run(60)
     assert spread(cluster) == {"a": 1, expected: 1}
+
+
+@pytest.mark.parametrize("kind", ["ReplicaSet", "Job"])
+def test_a_pod_still_spills_to_a_tier_that_has_gained_nodes_outside_its_affinity(kind):
+    taint = {"key": "dear", "effect": "NoSchedule"}
+    dear = [node(name, 1) | {"spec": {"taints": [taint]}} for name in ("b-1", "c-1")]
+    policy = world.policy({"pool": "a", "max": 5, "waitFor": "60s"}, "x")
+    cluster = Cluster(node("a-1", 1), *dear, world.pool("x", {world.POOL_ID: "b"}, taints=[taint]), policy)
+    cluster.scale(2, kind=kind)
+    cluster.run(5)
+    for each in dear:
+        cluster.put_node(
+            each | {"metadata": each["metadata"] | {"labels": each["metadata"]["labels"] | {"x": "1"}}}
+        )
+    cluster.put_policy(world.pool("x", {"x": "1"}, taints=[taint]))
+    cluster.run(120)
+    assert (spread(cluster), cluster.removed) == ({"a": 1, "b": 1}, [])
+
+
+def test_a_tier_that_cannot_run_the_pod_does_not_make_it_look_outdated():
+    cluster = Cluster(node("a-1", 9), node("virtual-1", 9), world.policy("a", "burst"))
+    cluster.broken.add("a-1")
+    cluster.scale(3, hostNetwork=True)
+    cluster.run(600)
+    assert (spread(cluster), cluster.removed) == ({"pending": 3}, [])

@@ -368,6 +368,17 @@ def test_many_owners_with_one_maker_count_together_unless_each_scales_in(kind, r
     assert {each.verb for each in cluster.patches} == {"release"}
 
 
+@pytest.mark.parametrize("minimum", [1, "20%"])
+def test_a_stateful_set_that_grows_from_one_pod_gets_its_own_minimum(minimum):
+    cluster = roomy("a", {"pool": "b", "min": minimum})
+    for name in "one", "two":
+        cluster.scale(1, name, "StatefulSet")
+        cluster.workloads[name].parent = "fleet"
+        cluster.run(1)
+    after(cluster, 5, 1, name="two")
+    assert spread(cluster, "two") == {"a": 4, "b": 1}
+
+
 @pytest.mark.parametrize("parents", [("one", "two"), ("", "")], ids=["two makers", "none"])
 def test_owners_with_no_common_maker_count_apart(parents):
     cluster = roomy(*TWENTY)

@@ -8,7 +8,7 @@ from tests import world
 from tests.placement.scenery import autoscaled_pools, node, place_of, sized, zone_spread
 from tests.placement.scheduler import zone_of
 from tests.placement.simulator import Cluster
-from tests.placement.test_decisions import spread
+from tests.placement.test_decisions import spread, told
 
 EVERY_ZONE = [node(f"b-{number}", 9, zone=f"z{number}") for number in (1, 2, 3)]
 
@@ -76,6 +76,19 @@ def test_a_zone_that_the_pod_could_never_enter_holds_nobody_back(shut):
     cluster.scale(6, **zone_spread(), **sized(2))
     cluster.run(60)
     assert by_zone(cluster) == {"b z2": 3, "b z3": 3}
+
+
+@pytest.mark.parametrize("rule", [[], [world.policy()]], ids=["no rule", "a policy with no tiers"])
+@pytest.mark.parametrize(("kind", "is_replaced"), [("ReplicaSet", True), ("Job", False)])
+def test_a_pod_that_only_a_quota_confined_to_a_zone_is_not_forgotten_there(rule, kind, is_replaced):
+    cluster = Cluster(node("a-1", 9), *EVERY_ZONE, *rule, world.quota("a", hard={"pods": 1}))
+    cluster.scale(1, "other", labels={}, nodeName="a-1")
+    cluster.scale(1, kind=kind, **zone_spread())
+    cluster.run(schedule=False)
+    cluster.remove_node("b-1")
+    cluster.run(60)
+    assert spread(cluster, "web") == {"b" if is_replaced else "pending": 1}
+    assert len(told(cluster, "Replaced" if is_replaced else "StuckInTier")) == 1
 
 
 def test_a_policy_can_leave_the_spread_to_each_tier():

@@ -154,7 +154,7 @@ class Commitments(RuleBasedStateMachine):
 
     @rule()
     def come_to_rest(self):
-        self.cluster.run(HOUR / 3)
+        self.cluster.run(HOUR)
         oracles.check_nobody_is_stranded(self.cluster)
         oracles.check_scale_in_order(self.cluster)
 
@@ -166,7 +166,7 @@ class Commitments(RuleBasedStateMachine):
     def teardown(self):
         if not (cluster := self.cluster) or sys.exc_info()[0]:
             return
-        cluster.run(HOUR / 3)
+        cluster.run(HOUR)
         before = len(cluster.excuses)
         self.come_to_rest()
         self.tally.add(cluster, ended_excused=len(cluster.excuses) > before)

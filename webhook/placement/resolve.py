@@ -80,7 +80,9 @@ def resolve_existing(pod: Pod, view: View, settings: Settings) -> ResolvedRule |
     policy = _unless_switched_off(policy, notes.requested)
     rule = ResolvedRule(no_rule, notes, policy=policy, missing_policy=missing)
     if policy is None and not notes.requested.labels:
-        return rule if pod.is_gated else None
+        # A pod that only a quota held has notes if we confined it to one domain, which it may have to leave.
+        is_confined = notes.own is not None and not (missing or pod.spec.node_name)
+        return rule if pod.is_gated or is_confined else None
     return _with_plan(rule, view, composer, settings)
 
 

@@ -7,7 +7,7 @@ from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.resolve import admitting_policy, resolve_existing
-from webhook.podspec.notes import NO_NOTES, read_notes, with_epoch
+from webhook.podspec.notes import NO_NOTES, read_notes, with_notes
 from webhook.podspec.quotas import quotas_in
 
 
@@ -26,4 +26,4 @@ def stamped(pod: Pod, view: View, settings: Settings, epoch: int, leader: str) -
     )
     if not (missing_policy or is_limited):
         return None
-    return replace(pod, metadata=with_epoch(pod.metadata, epoch, leader, notes))
+    return replace(pod, metadata=with_notes(pod.metadata, replace(notes, epoch=epoch, leader=leader)))

@@ -146,8 +146,8 @@ def with_reason(metadata: ObjectMeta, reason: str) -> ObjectMeta:
     )
 
 
-def with_epoch(metadata: ObjectMeta, epoch: int, leader: str, notes: Notes) -> ObjectMeta:
-    text = msgspec.json.encode(replace(notes, epoch=epoch, leader=leader)).decode()
+def with_notes(metadata: ObjectMeta, notes: Notes) -> ObjectMeta:
+    text = msgspec.json.encode(notes).decode()
     return replace(metadata, annotations=metadata.annotations | {names.NOTES: text})
 
 

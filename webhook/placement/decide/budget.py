@@ -125,7 +125,8 @@ class PodBudget:
             return None
         if not self._fits_beside(self._state.lines.stalled_at(limit.slot), limit):
             return None
-        return InLine(limit.slot, self._record.uid, self._record.turn, self._charge)
+        awaits_jobs = self._fits_beside(self._state.usage.without_jobs(limit.slot), limit)
+        return InLine(limit.slot, self._record.uid, self._record.turn, self._charge, awaits_jobs)
 
     def _fits_beside(self, used: Amounts, limit: Limit) -> bool:
         limited = self._wanted.keys() & limit.amounts.keys()

@@ -75,9 +75,11 @@ class PodContext:
 
     @cached_property
     def is_held_only_by_quotas(self) -> bool:
-        """Such a pod has one tier, of all nodes."""
-        if self.plan.tiers or not self.pod.is_gated or not self.budget.quotas or self.rule.denial:
+        """Such a pod has one tier, of all nodes. Once released, it is ours only if its notes say so."""
+        if self.plan.tiers or self.rule.denial:
             return False
+        if not self.pod.is_gated:
+            return self.rule.notes.own is not None and not self.pod.spec.node_name
         return bool(self.budget.entered(edits.tolerating(self.pod.spec, self.plan.rules.tolerations)))
 
     def is_limited(self, tier: Tier) -> bool:
@@ -302,23 +304,21 @@ class PodContext:
 
     @cached_property
     def _has_wide_spread(self) -> bool:
-        return len(self._parts_of_a_spread) > 1 and bool(wide_spreads(self.pod))
+        if self.plan.spreads_by_tier or not (
+            self.pod.spec.topology_spread_constraints and wide_spreads(self.pod)
+        ):
+            return False
+        has_used_up = (self.budget.used_up(self.opened_to(tier)) for tier in self.usable_tiers)
+        return len({tier.nodes for tier in self.usable_tiers}) > 1 or any(has_used_up)
 
     @cached_property
     def _has_host_spread(self) -> bool:
+        if self.plan.spreads_by_tier or not (
+            self.pod.spec.topology_spread_constraints and host_spread(self.pod)
+        ):
+            return False
         is_virtual = self.state.view.catalog.pools.is_virtual
-        return sum(not is_virtual(nodes) for nodes in self._parts_of_a_spread) > 1 and bool(
-            host_spread(self.pod)
-        )
-
-    @cached_property
-    def _parts_of_a_spread(self) -> list[NodeSet]:
-        """The sets of nodes that a release may part: the pod's tiers, and the pools of used-up quotas."""
-        if not self.pod.spec.topology_spread_constraints or self.plan.spreads_by_tier:
-            return []
-        used_up = (each for tier in self.usable_tiers for each in self.budget.used_up(self.opened_to(tier)))
-        pools = (shortfall.limit.slot.nodes for shortfall in used_up)
-        return list(dict.fromkeys((*(tier.nodes for tier in self.usable_tiers), *pools)))
+        return len({tier.nodes for tier in self.usable_tiers if not is_virtual(tier.nodes)}) > 1
 
     @cached_property
     def _eligibility(self) -> tuple[tuple[Tier, ...], str]:

@@ -16,7 +16,7 @@ Verdict = Literal["yes", "not-before-binds", "no"]
 @dataclass(frozen=True)
 class HostCounts:
     slack: int  # how many more than the emptiest host a host may hold already
-    hosts: frozenset[str]  # those of all the tiers, less the virtual ones
+    hosts: frozenset[str]  # those of all the tiers where the pod has a place, less the virtual ones
     bound: Mapping[str, int]  # by host, with no zeros
     on_their_way: Mapping[str, int]  # where the fit model has them; the scheduler may choose otherwise
 

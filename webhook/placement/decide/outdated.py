@@ -109,7 +109,7 @@ def _as_of_today(context: PodContext) -> PodSpec | None:
 def _is_freer(context: PodContext, spec: PodSpec) -> bool:
     """Whether the pod is kept from a node of its tiers, or near or apart from pods, and `spec` is not."""
     own = context.own_spec
-    tiers, allowed = nodes_of(context.plan.tiers) or ANYWHERE, own.allowed_nodes
+    tiers, allowed = nodes_of(context.usable_if_made_today) or ANYWHERE, own.allowed_nodes
     wider = (term for term in set(spec.allowed_nodes).difference(allowed) if not implies(term, allowed))
     in_tiers = (joined(term, each) for term in wider for each in meeting(term, tiers))
     today = _neighbour_terms(spec)

@@ -31,7 +31,7 @@ from webhook.placement.state.waiting import (
     sibling_unschedulable,
 )
 from webhook.podspec import edits
-from webhook.podspec.reachability import affinity_allows
+from webhook.podspec.reachability import affinity_allows, is_kept_out
 
 # How long the scheduler gets to use room that the fit model sees. Its own backoff reaches ten seconds.
 SHORT_GRACE, LONG_GRACE = 2.0, 12.0
@@ -163,9 +163,14 @@ def _choose(
 
 
 def _can_spill_to(context: PodContext, tier: Tier) -> bool:
-    spec = context.pod.spec
-    is_allowed = affinity_allows(spec, tier) and context.takes_in(tier)
-    return is_allowed and not context.budget.used_up(edits.opening(spec, [tier]))
+    """Where the pod's affinity takes in only a part of the tier, a toleration must open a node there."""
+    spec, nodes = context.pod.spec, context.state.view.nodes
+    if not affinity_allows(spec, tier) or context.budget.used_up(edits.opening(spec, [tier])):
+        return False
+    if context.takes_in(tier):
+        return True
+    shares_a_node = not nodes.members(spec.allowed_nodes).names.isdisjoint(nodes.members(tier.nodes).names)
+    return shares_a_node and is_kept_out(tier, spec.tolerations, nodes)
 
 
 def _after_the_wait(
@@ -228,7 +233,7 @@ def _replace(
 
 
 def _why_stuck(context: PodContext, options: Sequence[Assessment]) -> Event | None:
-    source = context.plan.source
+    source = context.source
     if below_cap := candidates(options):
         names = ", ".join(each.tier.name for each in below_cap)
         return Event(

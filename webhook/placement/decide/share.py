@@ -98,7 +98,14 @@ class PodShare:
             return 0
         known = self._state.owner_state(self._record.owner).first_ordinal
         lowest = min(self._state.ranks.extent(self._group)[0] or self.rank, self.rank)
-        return lowest - 1 if known is None or known < 0 else known
+        first = lowest - 1 if known is None or known < 0 else known
+        return first + (lowest > first + 1 and self._began_with_one_pod())
+
+    def _began_with_one_pod(self) -> bool:
+        """That pod still counts with other owners' pods, so the StatefulSet's shares start after it."""
+        if not has_a_parent(self._record.pod.metadata, self._rule):
+            return False
+        return any(each.rule and each.rule.notes.only_pod for each in self._state.pods_of(self._record.owner))
 
     def _tally(self, below: float) -> Tally:
         tiers = [tier.id for tier in self._plan.tiers]

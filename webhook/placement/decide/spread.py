@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -15,6 +15,8 @@ from webhook.model.nodeset import named_values
 from webhook.model.plan import Tier, merged, nodes_of
 from webhook.model.pod import Pod
 from webhook.model.selectors import Requirement, Term
+from webhook.placement.decide.budget import Limit
+from webhook.placement.decide.caps import is_below_cap
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.host_spread import HostCounts, Verdict
 from webhook.placement.state.records import Domains, SpreadCounts
@@ -22,6 +24,7 @@ from webhook.podspec import edits
 
 # Which pods count: those that are released; those that ask for a node too; and those that stand by too.
 Horizon = Literal["released", "asking", "standing-by"]
+_IsShut = Callable[[Limit], object]
 
 _MOST_ASKED = 64  # combinations of domains
 _MOST_NAMED = 5
@@ -47,8 +50,11 @@ class _Counts:
     known: frozenset[str]
     loads: dict[Horizon, Counter[str]]
     floors: dict[Horizon, int]
+    stays_in: str | None
 
     def allows(self, domain: str, horizon: Horizon) -> bool:
+        if self.stays_in is not None:
+            return domain == self.stays_in
         return domain not in self.known or self.loads[horizon][domain] - self.floors[horizon] <= self.slack
 
     def only(self, domain: str) -> Requirement:
@@ -85,22 +91,29 @@ class PlanSpread:
         if spread is None or self.hosts is None or self._pools.is_virtual(tier.nodes):
             return "yes"
         pod = self._context.confined_to(tier, domains)
+        if self._must_stay_in(spread, self.hosts.hosts, self.hosts.bound):
+            return "no"
         return self.hosts.admits(self._context.state.capacity.spread_domains(pod, spread))
 
     @cached_property
     def hosts(self) -> HostCounts | None:
-        """None for a pod with no hard spread over hosts."""
+        """None for a pod with no hard spread over hosts.
+
+        The hosts behind a cap or a quota that is reached are left out. A cap is often below the number of
+        hosts, and the empty ones would then stop the workload for good.
+        """
         spread = host_spread(self._context.pod)
         if spread is None:
             return None
-        found = self._found(spread)
-        slack = spread.max_skew - found.counts_itself
-        return HostCounts.of(slack, self._with_nodes(spread), found.placed, found.assumed)
+        context, found = self._context, self._found(spread)
+        tiers = [tier for tier in self._real if is_below_cap(context, tier)]
+        hosts = self._with_nodes(spread, tiers, context.budget.shortfall)
+        return HostCounts.of(spread.max_skew - found.counts_itself, hosts, found.placed, found.assumed)
 
     def is_whole_in(self, tiers: Sequence[Tier]) -> bool:
-        """Whether a pod that is released to all these tiers sees every node that its spreads count."""
+        """Whether a pod that is released to all these tiers sees every domain that its spreads count."""
         chosen = {tier.nodes for tier in tiers}
-        return all(tier.nodes in chosen for tier in (self._tiers if self._counts else self._real))
+        return not self._counts or all(tier.nodes in chosen for tier in self._tiers)
 
     def to_ask_for(self, horizon: Horizon) -> list[Domains]:
         """Where a new node would serve, the best first. A pod that runs already keeps its domain."""
@@ -138,24 +151,40 @@ class PlanSpread:
         return list(map(self._count, wide_spreads(self._context.pod)))
 
     def _count(self, spread: Spread) -> _Counts:
-        found, known = self._found(spread), self._with_nodes(spread) | self._named(spread)
+        found, known = (
+            self._found(spread),
+            self._with_nodes(spread, self._real, self._shuts_out) | self._named(spread),
+        )
         loads: dict[Horizon, Counter[str]] = {"released": Counter(found.placed)}
         loads["asking"] = loads["released"] + self._asked_by_others(spread.term, is_firm=True)
         loads["standing-by"] = loads["asking"] + self._asked_by_others(spread.term, is_firm=False)
         floors = {name: min((load[each] for each in known), default=0) for name, load in loads.items()}
         # A released pod that has no room fills its own domain, and raises no other's limit.
         loads = {name: load + found.pending for name, load in loads.items()}
-        return _Counts(spread.term, spread.max_skew - found.counts_itself, known, loads, floors)
+        slack, stays_in = (
+            spread.max_skew - found.counts_itself,
+            self._must_stay_in(spread, known, found.placed),
+        )
+        return _Counts(spread.term, slack, known, loads, floors, stays_in)
+
+    def _must_stay_in(self, spread: Spread, known: frozenset[str], counts: Mapping[str, int]) -> str | None:
+        """A running pod's own domain, if that would fall too far behind the fullest without the pod."""
+        node = self._context.state.view.nodes.get(self._context.pod.spec.node_name)
+        own = node.metadata.labels.get(spread.term.topology_key, "") if node else ""
+        if own not in known:
+            return None
+        fullest = max((count for domain, count in counts.items() if domain in known), default=0)
+        return own if fullest - counts.get(own, 0) > spread.max_skew else None
 
     def _found(self, spread: Spread) -> SpreadCounts:
         context = self._context
         everywhere = replace(context.pod, spec=context.opened_to(merged(context.usable_tiers)))
         return context.state.capacity.spread_counts(everywhere, spread, instead_of=context.own_uids)
 
-    def _with_nodes(self, spread: Spread) -> frozenset[str]:
-        if not self._real:
+    def _with_nodes(self, spread: Spread, tiers: Sequence[Tier], is_shut: _IsShut) -> frozenset[str]:
+        if not tiers:
             return frozenset()
-        return self._context.state.capacity.spread_domains(self._on_real_nodes(self._real), spread)
+        return self._context.state.capacity.spread_domains(self._on_real_nodes(tiers, is_shut), spread)
 
     def _named(self, spread: Spread) -> frozenset[str]:
         """An autoscaled tier also has the domains that its selector or the rules name."""
@@ -163,19 +192,23 @@ class PlanSpread:
         if not growing:
             return frozenset()
         named = named_values((*self._context.plan.rules.required, *nodes_of(growing)), key)
-        return frozenset(named & named_values(self._on_real_nodes(growing).spec.allowed_nodes, key))
+        return frozenset(
+            named & named_values(self._on_real_nodes(growing, self._shuts_out).spec.allowed_nodes, key)
+        )
 
-    def _on_real_nodes(self, tiers: Sequence[Tier]) -> Pod:
-        """The pod, confined to those nodes of the tiers that are not virtual and that it could ever enter."""
-        context, budget = self._context, self._context.budget
+    def _on_real_nodes(self, tiers: Sequence[Tier], is_shut: _IsShut) -> Pod:
+        """The pod, confined to the tiers' nodes, less virtual ones and those under a quota that is shut."""
+        context = self._context
         spec = context.opened_to(merged(tiers))
-        shut = (limit.slot.nodes for limit in budget.of_quotas(spec) if not budget.could_ever_fit(limit))
+        shut = (limit.slot.nodes for limit in context.budget.of_quotas(spec) if is_shut(limit))
         spec = edits.excluding(edits.confining(spec, self._pools.local.nodes), shut, may_add_terms=True)
         return replace(context.pod, spec=spec)
 
     def _could_ever_enter(self, tier: Tier) -> bool:
-        budget = self._context.budget
-        return not tier.is_closed and all(map(budget.could_ever_fit, budget.of_tier(tier)))
+        return not (tier.is_closed or any(map(self._shuts_out, self._context.budget.of_tier(tier))))
+
+    def _shuts_out(self, limit: Limit) -> bool:
+        return not self._context.budget.could_ever_fit(limit)
 
     def _asked_by_others(self, term: PeerTerm, *, is_firm: bool) -> Counter[str]:
         own, asked = self._context.ask, Counter(self._context.state.asks.in_domains(term, is_firm))

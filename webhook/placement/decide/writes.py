@@ -13,7 +13,7 @@ from webhook.placement.decide.decision import Patch, Removal
 from webhook.placement.state.ranking import MAX_RANK, group_of
 from webhook.placement.state.records import ANY_DOMAIN, Domains, Reservation
 from webhook.podspec import edits
-from webhook.podspec.notes import Notes, Ranking, marked, unmarked, with_reason
+from webhook.podspec.notes import Notes, Ranking, marked, unmarked, with_notes, with_reason
 from webhook.podspec.ownership import noting
 from webhook.podspec.terms import lengths
 
@@ -36,6 +36,9 @@ def release(context: PodContext, spec: PodSpec, opened: Sequence[Tier], reason: 
 def lift_gate(context: PodContext, reason: str, domains: Domains = ANY_DOMAIN) -> Patch:
     pod = context.pod
     metadata = with_reason(unmarked(pod.metadata), reason)
+    if domains.counted:
+        own = lengths(pod.spec.node_affinity.required)
+        metadata = with_notes(metadata, replace(context.rule.notes, own=own, released=context.now))
     spec = _within_quotas(context, edits.within(edits.gated(pod.spec, False), domains.term))
     return Patch("release", pod, Pod(metadata, spec, pod.status), context.own_placeholder)
 

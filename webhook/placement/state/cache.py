@@ -20,7 +20,7 @@ from webhook.placement.state.lines import Lines
 from webhook.placement.state.marks import Marks
 from webhook.placement.state.needs_reconcile import needs_reconcile
 from webhook.placement.state.queue import Item, Timers, WorkQueue
-from webhook.placement.state.ranking import goes_by_cost, has_a_parent, standing_of
+from webhook.placement.state.ranking import goes_by_cost, is_only_pod, standing_of
 from webhook.placement.state.ranks import Ranks
 from webhook.placement.state.records import (
     NO_HOLD,
@@ -252,7 +252,7 @@ class PodCache:
         rule = resolve_existing(pod, self.view, self.settings)
         if rule is None:
             return replace(draft, rule=None, tier=None, former_tier=None, slots=(), is_outside=False)
-        if pod.is_gated and self.owner_state(draft.owner).has_one_pod and has_a_parent(pod.metadata, rule):
+        if pod.is_gated and is_only_pod(pod.metadata, rule, self.owner_state(draft.owner)):
             rule = replace(rule, notes=replace(rule.notes, only_pod=True))
         is_running = pod.spec.node_name and not pod.is_finished
         tier = tier_of_node(pod, rule.counted, nodes) if rule.counted and is_running else None

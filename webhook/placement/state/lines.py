@@ -11,6 +11,8 @@ from webhook.placement.state.waiting import usage_changed
 
 # What is freed is kept for the first pod only while the use goes on falling, at least this often.
 _MUST_FALL_WITHIN = 300.0
+# Jobs end by themselves, so a pod that needs no more than that is given longer.
+_JOBS_MUST_END_WITHIN = 1800.0
 # After that, the use at which it stopped is taken to stay for this long.
 _STALLED_FOR = 3600.0
 
@@ -59,7 +61,8 @@ class Lines:
             return
         line.lowest_use = used.copy() if line.lowest_use is None else line.lowest_use & used
         self._stop_timer(line)
-        line.timer = self._timers.add(now + _MUST_FALL_WITHIN, partial(self._give_up, slot, line.lowest_use))
+        patience = _JOBS_MUST_END_WITHIN if line.first.awaits_jobs else _MUST_FALL_WITHIN
+        line.timer = self._timers.add(now + patience, partial(self._give_up, slot, line.lowest_use))
 
     def _give_up(self, slot: Slot, lowest_use: Counter[str], now: float) -> None:
         self._close(slot, now)

@@ -15,7 +15,7 @@ from webhook.model.nodeset import only_value
 from webhook.model.plan import Plan, Tier, TierId
 from webhook.model.pod import Pod
 from webhook.placement.resolve import ResolvedRule
-from webhook.placement.state.records import Record, Standing
+from webhook.placement.state.records import OwnerState, Record, Standing
 from webhook.podspec.notes import has_own_cost, is_marked_for
 from webhook.podspec.reachability import could_land
 
@@ -70,6 +70,12 @@ def has_a_parent(metadata: ObjectMeta, rule: ResolvedRule) -> bool:
     """Whether another object made the pod's owner."""
     owner = metadata.controller
     return owner is not None and rule.notes.workload not in ("", f"{owner.kind}/{owner.name}")
+
+
+def is_only_pod(metadata: ObjectMeta, rule: ResolvedRule, owner: OwnerState) -> bool:
+    """Of a StatefulSet that another object made. A further pod can come before the news that it has grown."""
+    is_first = metadata.name.endswith(f"-{owner.first_ordinal}")
+    return owner.has_one_pod and is_first and has_a_parent(metadata, rule)
 
 
 def goes_by_cost(record: Record) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -33,12 +33,16 @@ Charge = tuple[tuple[str, int], ...]  # a pod's requests, with one of `pods`
 ONE_POD: Charge = (("pods", 1),)
 
 
+# A daemon stays as long as its node, a Job's pod ends by itself, and any other pod may stay for good.
+Lifetime = Literal["daemon", "job", "service"]
+
+
 class Hold(NamedTuple):
     """What a pod, an ask or a reservation takes of caps and quotas."""
 
     slots: tuple[Slot, ...] = ()
     charge: Charge = ONE_POD
-    is_of_a_daemon: bool = False  # a DaemonSet's pod or a mirror pod, which stays as long as its node
+    lifetime: Lifetime = "service"
 
 
 NO_HOLD = Hold()
@@ -51,6 +55,7 @@ class InLine(NamedTuple):
     uid: str
     turn: Turn
     charge: Charge
+    awaits_jobs: bool  # it will fit once the Jobs' pods have ended
 
 
 class Holders(NamedTuple):
@@ -135,7 +140,14 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
 
     @property
     def hold(self) -> Hold:
-        return Hold(self.slots, self.charge, self.is_under_quota and self.observed.belongs_to_a_node)
+        if not self.slots:
+            return Hold((), self.charge)
+        owner = self.observed.metadata.controller
+        is_a_jobs = owner is not None and owner.kind == "Job"
+        lifetime: Lifetime = (
+            "daemon" if self.observed.belongs_to_a_node else "job" if is_a_jobs else "service"
+        )
+        return Hold(self.slots, self.charge, lifetime)
 
     @property
     def turn(self) -> Turn:

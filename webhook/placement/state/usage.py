@@ -7,7 +7,7 @@ from typing import TypeVar
 from webhook.model.plan import Amounts, Key
 from webhook.placement.state.lines import Lines
 from webhook.placement.state.queue import WorkQueue
-from webhook.placement.state.records import NO_HOLD, Hold, Slot
+from webhook.placement.state.records import NO_HOLD, Hold, Lifetime, Slot
 from webhook.placement.state.waiting import usage_changed
 
 K = TypeVar("K")
@@ -17,7 +17,7 @@ class Usage:
     def __init__(self, queue: WorkQueue, lines: Lines, changed: set[Key]) -> None:
         self._queue, self._lines, self._changed = queue, lines, changed
         self._by_policy: dict[Key, dict[Slot, Counter[str]]] = {}
-        self._by_daemons: dict[Slot, Counter[str]] = {}
+        self._by_lifetime: dict[Lifetime, dict[Slot, Counter[str]]] = {"daemon": {}, "job": {}}
 
     def of(self, slot: Slot) -> Amounts:
         return self.under(slot.key).get(slot, {})
@@ -26,11 +26,14 @@ class Usage:
         return self._by_policy.get(key, {})
 
     def of_daemons(self, slot: Slot) -> Amounts:
-        return self._by_daemons.get(slot, {})
+        return self._by_lifetime["daemon"].get(slot, {})
+
+    def without_jobs(self, slot: Slot) -> Amounts:
+        return Counter(self.of(slot)) - self._by_lifetime["job"].get(slot, Counter())
 
     def move(self, old: Hold, new: Hold, now: float) -> None:
         """Wakes the pods whose decision rests on these counts."""
-        is_alike = (old.charge, old.is_of_a_daemon) == (new.charge, new.is_of_a_daemon)
+        is_alike = (old.charge, old.lifetime) == (new.charge, new.lifetime)
         same = set(old.slots) & set(new.slots) if is_alike else set()
         for hold, sign in (new, 1), (old, -1):
             for slot in hold.slots:
@@ -47,8 +50,8 @@ class Usage:
         used = _charged(by_slot, slot, hold, sign)
         if not by_slot:
             del self._by_policy[slot.key]
-        if hold.is_of_a_daemon:
-            _charged(self._by_daemons, slot, hold, sign)
+        if hold.lifetime in self._by_lifetime:
+            _charged(self._by_lifetime[hold.lifetime], slot, hold, sign)
         if sign < 0:
             self._lines.use_fell(slot, used, now)
         self._changed.add(slot.key)
