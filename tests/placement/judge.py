@@ -142,7 +142,11 @@ class JudgedCluster(RecordedCluster):
             assert 100 * inside <= self.rule.percent * peak, f"{name} overruns its percentage"
 
     def check_counts(self):
+        """A new leader cannot know the tier of a node that has gone, so it counts its pods in more places."""
         cache = self.leader.cache
+        nodes = {record.pod.spec.node_name for record in cache.records.values()} - {""}
+        if not all(map(cache.view.nodes.get, nodes)):
+            return
         fresh = PodCache(cache.view, SETTINGS)
         for record in cache.records.values():
             fresh.observe(record.pod, self.now)

@@ -17,6 +17,7 @@ from webhook.placement.decide.assess import assess
 from webhook.placement.decide.assessment import Assessment, AwaitsTermination, Full, HasRoom, MayGrow
 from webhook.placement.decide.context import PodContext
 from webhook.placement.decide.decision import Decision, Event, StartAsks, Unassume
+from webhook.placement.decide.growth import refusals_end_at
 from webhook.placement.decide.outdated import replace_outdated
 from webhook.placement.decide.reach import may_stay_gated
 from webhook.placement.decide.reasons import caps_in_words, holders_in_words, reason_for, waiting_for_node
@@ -95,7 +96,9 @@ def _move(context: PodContext) -> Decision:
         decision,
         assessments=assessments,
         requeue_at=min(
-            decision.requeue_at, (isinstance(wait, MayGrow | AwaitsTermination) and wait.until) or NEVER
+            decision.requeue_at,
+            refusals_end_at(assessments),
+            (isinstance(wait, MayGrow | AwaitsTermination) and wait.until) or NEVER,
         ),
         triggers=context.room_triggers,
     )
