@@ -16,6 +16,7 @@ from sandbox.objects import (
 )
 from sandbox.waiting import wait_until
 from tests.live.commands import lines, run
+from tests.live.foreseeing import explained
 from tests.live.outcomes import HYBRID, policy, pool, taints_of
 from tests.live.placing import BURST, LOCAL_PREFER, wait_until_settled
 from tests.live.test_audit import install
@@ -246,6 +247,7 @@ def test_in_audit_mode_it_forecasts_what_enforcing_then_does(cluster, api):
 
     apply(cluster, new)
     assert forecast(cluster, new) == change
+    assert "did not place it; podplacer is in audit mode" in explained(cluster, api.list("Pod", "app=web")[0])
     install(cluster)
     describe_server(cluster)
     made_again(api, change)

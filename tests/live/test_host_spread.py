@@ -6,9 +6,11 @@ from collections import Counter
 import pytest
 
 from sandbox.autoscalers import ClusterAutoscaler, Karpenter, NodeGroup
-from sandbox.objects import deployment, virtual_node, wait_for_spread
+from sandbox.objects import deployment, is_unschedulable, virtual_node, wait_for_spread
+from sandbox.waiting import wait_until
 from tests.live.fixed_pools import MEMBER, add_pools, member
 from tests.live.foreseeing import lands
+from tests.live.growing import placeholders
 from tests.live.outcomes import policy
 from tests.live.placing import job
 
@@ -62,15 +64,30 @@ def test_a_virtual_node_takes_all_that_the_real_hosts_cannot(cluster, api):
     lands(cluster, deployment("web", 12, **over_hosts()), {"spot": 2, "on-demand": 2, "virtual": 8})
 
 
-@pytest.mark.parametrize("stand_in", [ClusterAutoscaler, Karpenter])
-@pytest.mark.parametrize(("max_skew", "replicas", "new_hosts"), [(1, 3, 2), (2, 4, 1)])
-def test_a_pool_that_grows_gets_the_hosts_that_the_skew_needs(
-    cluster, api, stand_in, max_skew, replicas, new_hosts
-):
+@pytest.fixture(params=[ClusterAutoscaler, Karpenter])
+def start_autoscaler(cluster, request):
+    group = NodeGroup("spot-new", labels={MEMBER: "spot"})
+    return lambda: cluster.cleanup.enter_context(request.param(cluster.api, [group]))
+
+
+def test_a_pool_that_grows_gets_a_host_for_each_pod(cluster, api, start_autoscaler):
     add_hosts(cluster, autoscaled=True)
     cluster.apply_policy(policy("spot", "on-demand"))
-    group = NodeGroup("spot-new", labels={MEMBER: "spot"})
-    autoscaler = cluster.cleanup.enter_context(stand_in(api, [group]))
-    api.create(deployment("web", replicas, **over_hosts(max_skew)))
-    wait_for_spread(api, {"spot": max_skew, "spot-new": 2})
-    assert (set(by_host(api).values()), autoscaler.launched) == ({max_skew}, {"spot-new": new_hosts})
+    autoscaler = start_autoscaler()
+    api.create(deployment("web", 3, **over_hosts()))
+    wait_for_spread(api, {"spot": 1, "spot-new": 2})
+    assert (set(by_host(api).values()), autoscaler.launched) == ({1}, {"spot-new": 2})
+
+
+def test_one_new_host_takes_several_where_the_others_have_some(cluster, api, start_autoscaler):
+    cluster.add_nodes(member("spot", holds=2), member("on-demand", holds=2))
+    add_pools(cluster, "spot", autoscaled=True)
+    add_pools(cluster, "on-demand")
+    api.create(deployment("web", 4, **over_hosts()))
+    wait_for_spread(api, {"spot": 2, "on-demand": 2})
+    cluster.apply_policy(policy("spot", "on-demand"))
+    api.scale("web", 7)
+    wait_until(lambda: sum(map(is_unschedulable, placeholders(api))) == 3, "every pod to ask")
+    autoscaler = start_autoscaler()
+    wait_for_spread(api, {"spot": 2, "on-demand": 2, "spot-new": 3})
+    assert autoscaler.launched == {"spot-new": 1}

@@ -30,7 +30,8 @@ def check_no_wake_up_was_lost(cluster):
         cluster.leader.reconciler.rules_changed("")
         cluster.leader.act()
         late = [(write.verb, write.old.metadata.name) for _, write, _ in cluster.in_flight]
-        assert not (late or cluster.requests), f"a wake-up was lost: {late or 'a placeholder'}"
+        assert not late, f"a wake-up was lost: {late}"
+        assert not cluster.requests, "a wake-up was lost: a placeholder comes or goes"
 
 
 def judge_new_pods(cluster, before):
@@ -50,6 +51,15 @@ def judge_new_pods(cluster, before):
     return Rest(cluster.version, {pod.metadata.uid for pod in bound}, short)
 
 
+def judge_at_rest(cluster, seconds, *more_checks):
+    """Once every wait and backoff has had so long. Whether the verdict took an excuse."""
+    cluster.run(seconds)
+    before = len(cluster.excuses)
+    for check in check_nobody_is_stranded, check_scale_in_order, *more_checks:
+        check(cluster)
+    return len(cluster.excuses) > before
+
+
 def check_scale_in_order(cluster):
     """By their costs, a ReplicaSet's pods would go in the reverse of a fresh placement."""
     for name, workload in cluster.workloads.items() if cluster.rule else ():
@@ -62,7 +72,6 @@ def check_scale_in_order(cluster):
 
 
 def check_nobody_is_stranded(cluster):
-    """For a cluster in which every wait and backoff has had its time."""
     for pod in cluster.active():
         if pod.spec.node_name or len(pod.spec.scheduling_gates) > pod.is_gated:
             continue

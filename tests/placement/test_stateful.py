@@ -265,14 +265,7 @@ class Story(RuleBasedStateMachine):
         check_nothing_is_left(cluster.leader.cache)
 
     def _judge_at_rest(self):
-        """Whether that took an excuse."""
-        cluster = self.cluster
-        cluster.run(2 * HOUR)
-        before = len(cluster.excuses)
-        oracles.check_nobody_is_stranded(cluster)
-        oracles.check_nobody_is_held_in_vain(cluster)
-        oracles.check_scale_in_order(cluster)
-        return len(cluster.excuses) > before
+        return oracles.judge_at_rest(self.cluster, 2 * HOUR, oracles.check_nobody_is_held_in_vain)
 
     def _shrink(self, name, dice, is_deleted):
         if is_deleted:

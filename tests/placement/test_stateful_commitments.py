@@ -154,9 +154,7 @@ class Commitments(RuleBasedStateMachine):
 
     @rule()
     def come_to_rest(self):
-        self.cluster.run(HOUR)
-        oracles.check_nobody_is_stranded(self.cluster)
-        oracles.check_scale_in_order(self.cluster)
+        oracles.judge_at_rest(self.cluster, HOUR)
 
     @invariant()
     def caps_hold_and_counts_are_true(self):
@@ -166,10 +164,7 @@ class Commitments(RuleBasedStateMachine):
     def teardown(self):
         if not (cluster := self.cluster) or sys.exc_info()[0]:
             return
-        cluster.run(HOUR)
-        before = len(cluster.excuses)
-        self.come_to_rest()
-        self.tally.add(cluster, ended_excused=len(cluster.excuses) > before)
+        self.tally.add(cluster, ended_excused=oracles.judge_at_rest(cluster, HOUR))
         cluster.workloads.clear()
         for pod in list(cluster.pods.values()):
             cluster.delete(pod)

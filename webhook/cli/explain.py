@@ -44,8 +44,10 @@ def command(
     from webhook.cluster.client import Client
     from webhook.cluster.view import ClusterView
     from webhook.dryrun.explain import explain
+    from webhook.install.in_cluster import installed_settings
 
     client = Client.connect(context)
+    settings = installed_settings(client, settings)
     namespace = namespace or client.default_namespace
     resource, manifest = _find(client, target if name is None else f"{target}/{name}", namespace)
     view = ClusterView.snapshot(client, settings)

@@ -143,7 +143,8 @@ def _rules(
     except DeniedError as error:
         return placed_by or "none", [], [*notes, f"a pod like it would be denied now: {error}"]
     if not placed_by and choice.source:
-        notes.append(f"{choice.source} names this pod, and did not place it; new pods like it are placed")
+        others = "podplacer is in audit mode" if settings.mode == "audit" else "new pods like it are placed"
+        notes.append(f"{choice.source} names this pod, and did not place it; {others}")
         return "none: the webhook did not place it", [], notes
     if placed_by != choice.source:
         governs = f", and {plan.source} counts this one" if plan and plan.source != placed_by else ""

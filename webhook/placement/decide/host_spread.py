@@ -31,8 +31,8 @@ class HostCounts:
 
     @property
     def most_on_a_new_host(self) -> int | None:
-        """None where there is no other host to compare it with."""
-        return self._fewest(self.hosts) + self.slack + 1 if self.hosts else None
+        """How many pods are sure to be admitted for it. None where there is no host to compare it with."""
+        return self._fewest(self.hosts) + 1 if self.hosts else None
 
     def admits(self, inside: frozenset[str]) -> Verdict:
         """Whether one more pod may be confined to these hosts."""

@@ -25,7 +25,7 @@ def is_mislabelled(record: Record) -> bool:
         return False
     if record.standing and not record.standing.rank and record.waiting:
         return True
-    is_ranked_in_vain = record.rule.notes.rank and not record.standing and not record.rule.missing_policy
+    is_ranked_in_vain = record.rule.notes.rank and not record.standing
     return bool(record.tier and (is_ranked_in_vain or not is_marked_for(record.pod.metadata, record.tier)))
 
 
