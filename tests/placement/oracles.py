@@ -107,8 +107,8 @@ def _attainable(cluster, pod):
 
 def _why_stuck(cluster, pod, place):
     uid, is_confined = pod.metadata.uid, place not in cluster.places_selected(pod)
-    if is_confined and uid in cluster.damaged:
-        return Excuse.NOTES_ARE_DAMAGED
+    if is_confined and (not_ours := _why_not_ours(cluster, pod)):
+        return not_ours
     if is_confined and not is_replaceable(pod) and cluster.born[uid] <= cluster.edited_at:
         return Excuse.RULE_WAS_EDITED
     if cluster.is_asked_for(place):
@@ -155,7 +155,7 @@ def _check_minimum(cluster, pod, before):
         siblings = cluster.active(name)
         excuses = (
             *[Excuse.LOST_MEANWHILE] * (cluster.lost_at[name] > before.version),
-            *(_why_unranked(cluster, each) for each in siblings),
+            *(_why_not_ours(cluster, each) for each in siblings),
             *(_why_passed(cluster, each, place_of(node)) for each in siblings),
         )
         assert cluster.excuse(next(filter(None, excuses), None)), f"{name} is below its minimum beside {node}"
@@ -198,15 +198,15 @@ def _why_passed(cluster, pod, place):
 
 def _why_out_of_order(cluster, name, pods):
     """Without shares, the other pods stay in order among themselves."""
-    unranked = next(filter(None, (_why_unranked(cluster, pod) for pod in pods)), None)
+    not_ours = next(filter(None, (_why_not_ours(cluster, pod) for pod in pods)), None)
     if not (cluster.rule.minimum_of(1) or cluster.rule.percent):
         return (
-            _go_in_order(cluster.rule, [pod for pod in pods if not _why_unranked(cluster, pod)]) and unranked
+            _go_in_order(cluster.rule, [pod for pod in pods if not _why_not_ours(cluster, pod)]) and not_ours
         )
-    return Excuse.SOME_ARE_PENDING if any(pod.is_unschedulable for pod in cluster.active(name)) else unranked
+    return Excuse.SOME_ARE_PENDING if any(pod.is_unschedulable for pod in cluster.active(name)) else not_ours
 
 
-def _why_unranked(cluster, pod):
+def _why_not_ours(cluster, pod):
     if pod.metadata.uid in cluster.damaged:
         return Excuse.NOTES_ARE_DAMAGED
     return None if names.PLACED_BY in pod.metadata.annotations else Excuse.NOT_ADMITTED

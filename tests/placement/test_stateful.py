@@ -309,6 +309,17 @@ def test_the_plot_passes_where_nothing_is_broken():
     tell()
 
 
+@pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="pods that are older than their rule get no cost"
+)
+def test_a_story_of_pods_that_are_older_than_their_policy_needs_no_excuse():
+    story, placed_by = Story(), Rule("PlacementPolicy", (("b", None, None), ("a", None, None)))
+    story.begin(None, ("plain", "ReplicaSet"), 4, True, (), None)
+    story.all_goes_well(5)
+    story.edit_the_policy(placed_by)
+    assert not oracles.judge_at_rest(story.cluster, HOUR)
+
+
 def _bound_pods_only(count):
     return lambda pod, *rest: count(pod, *rest) if pod.spec.node_name else ()
 
