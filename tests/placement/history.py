@@ -9,6 +9,7 @@ from tests import world
 from tests.placement import scenery
 from tests.placement.scenery import PLACES, place_of, plain
 from tests.placement.simulator import Cluster
+from webhook.model import names
 from webhook.placement.decide.decision import Patch
 
 # How long a pod waits for the scheduler to bind others, and how long it waits for that in all.
@@ -21,6 +22,7 @@ class RecordedCluster(Cluster):
         self.born = {}  # by uid
         self.own_specs = {}  # by uid: as the owner wrote it
         self.knew = {}  # by uid: what had been heard when a tier was last opened to the pod
+        self.once_not_ours = set()  # the uids of those that came under no rule, or lost theirs at the gate
         self.hasty = set()  # the uids of those that were released while the scheduler stood still
         self.freed_at = defaultdict(int)  # by place: when it last gained room, or a place under a limit
         self.lost_at = defaultdict(int)  # by workload: when a pod of it that had left the gate last went
@@ -36,9 +38,10 @@ class RecordedCluster(Cluster):
     def was_freed_since(self, version, place):
         return self.freed_at[place] > version
 
-    def is_held_by_a_lost_write(self, place):
-        patches = (each for each in self.lost_writes if isinstance(each, Patch))
-        return any(place in self.places_open(each.new) for each in patches if self.is_current(each))
+    @property
+    def held_by_lost_writes(self):
+        """The pods as the controller still takes them to be."""
+        return [each.new for each in self.lost_writes if isinstance(each, Patch) and self.is_current(each)]
 
     def places_counted(self, pod):
         """Where a released pod that has no node counts under a limit."""
@@ -98,6 +101,8 @@ class RecordedCluster(Cluster):
     def _set(self, kind, key, value):
         old = self.pods.get(key) if kind == "pods" else None
         super()._set(kind, key, value)
+        if kind == "pods" and value and names.PLACED_BY not in value.metadata.annotations:
+            self.once_not_ours.add(key)
         if kind == "nodes":
             self.nodes_changed_at = self.version
             self._free([place_of(key)], self.version)

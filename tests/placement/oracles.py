@@ -176,14 +176,17 @@ def _check_spreads(cluster, pod):
         if count - min(counts.values(), default=0) > spread.max_skew:
             has_lost = max(cluster.lost_at[name], cluster.nodes_changed_at) > cluster.knew[uid]
             has_lost |= any(each.is_unschedulable for each in cluster.active(name))
-            assert cluster.excuse(has_lost and Excuse.LOST_MEANWHILE), f"{name} is skewed: {counts}"
+            excuse = Excuse.LOST_MEANWHILE if has_lost else None
+            if name in map(workload_of, cluster.held_by_lost_writes):
+                excuse = Excuse.WRITE_IN_DOUBT
+            assert cluster.excuse(excuse), f"{name} is skewed: {counts}"
 
 
 def _why_passed(cluster, pod, place):
     uid = pod.metadata.uid
     if cluster.was_freed_since(min(cluster.knew[uid], cluster.born[uid]), place):
         return Excuse.FREED_MEANWHILE
-    if cluster.is_held_by_a_lost_write(place):
+    if any(place in cluster.places_counted(held) for held in cluster.held_by_lost_writes):
         return Excuse.WRITE_IN_DOUBT
     if pod.metadata.created <= cluster.removed_at + RESERVED_FOR:
         return Excuse.RESERVED
@@ -209,7 +212,7 @@ def _why_out_of_order(cluster, name, pods):
 def _why_not_ours(cluster, pod):
     if pod.metadata.uid in cluster.damaged:
         return Excuse.NOTES_ARE_DAMAGED
-    return None if names.PLACED_BY in pod.metadata.annotations else Excuse.NOT_ADMITTED
+    return Excuse.NOT_ADMITTED if pod.metadata.uid in cluster.once_not_ours else None
 
 
 def _go_in_order(rule, pods):

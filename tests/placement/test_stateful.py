@@ -30,7 +30,7 @@ from tests.placement.scenery import Rule
 from webhook.model import names
 from webhook.placement import reconciler
 from webhook.placement.decide import budget
-from webhook.placement.state import cache, reservations
+from webhook.placement.state import cache, queue, reservations
 
 STORIES = int(os.environ.get("PODPLACER_STORIES", "0"))
 PHASES = tuple(Phase) if STORIES else (Phase.generate,)  # shrinking a story takes five minutes
@@ -356,3 +356,18 @@ def test_the_checks_catch_a_controller_that_is_broken_on_purpose(monkeypatch, ow
     monkeypatch.setattr(owner, name, sabotage(getattr(owner, name)))
     with pytest.raises(AssertionError, match=finding):
         tell()
+
+
+def test_the_checks_catch_a_lost_wake_up_before_any_timer_hides_it(monkeypatch):
+    def free_the_only_place():
+        story = Story()
+        story.begin(Rule("PlacementPolicy", (("a", 1, None),)), ("plain", "ReplicaSet"), 1, True, (), None)
+        story.scale(("plain", "Job"), 1)
+        story.all_goes_well(5)
+        story.scale(("plain", "ReplicaSet"), 0)
+        story.all_goes_well(5)
+
+    free_the_only_place()
+    monkeypatch.setattr(queue.WorkQueue, "notify", lambda *_: None)
+    with pytest.raises(AssertionError, match="wake-up was lost"):
+        free_the_only_place()

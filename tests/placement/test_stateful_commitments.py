@@ -21,7 +21,7 @@ from tests.placement.racing import Race, seeds, some
 from tests.placement.scenery import ZONES, Rule, place_of
 from tests.placement.test_stateful import HOUR, PHASES, STORIES
 from webhook.placement.decide import budget, context, gated, host_spread, share, writes
-from webhook.placement.state import inbound, queue
+from webhook.placement.state import inbound
 from webhook.podspec.notes import Ranking
 from webhook.rules import placement_policy
 from webhook.rules.tiers import tier_of
@@ -238,7 +238,6 @@ def tell(first, cpus):
             None,
             "out of order",
         ),
-        (queue.WorkQueue, "notify", lambda *_: None, [(("Job", 6, "plain"), 5)], 7, "wake-up was lost"),
     ],
     ids=[
         "the model's packing is trusted",
@@ -247,7 +246,6 @@ def tell(first, cpus):
         "a pod's own size is left out",
         "each tier spreads over its own hosts",
         "the order is reversed",
-        "no change wakes a pod",
     ],
 )
 def test_the_checks_catch_a_controller_that_is_broken_on_purpose(
