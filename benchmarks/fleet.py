@@ -23,10 +23,9 @@ from webhook.model import names
 from webhook.model.decode import convert
 from webhook.model.pod import Pod
 from webhook.model.settings import Settings
-from webhook.placement.decide.context import PodContext
-from webhook.placement.decide.decision import Patch
-from webhook.placement.decide.pod import decide_pod
-from webhook.placement.state.cache import PodCache
+from webhook.placement.choose import decide_pod
+from webhook.placement.decision import Patch
+from webhook.placement.state.pods import PodCache
 from webhook.podspec.patch import patch_between, plain
 from webhook.rules.owners import owners_of
 
@@ -118,7 +117,7 @@ def _templates(*, is_capped: bool) -> list[Json]:
     (record,) = cache.records.values()
     assert record.rule
     assert record.waiting
-    action = decide_pod(PodContext(cache, record, record.rule, _RELEASED), record.waiting).action
+    action = decide_pod(record, record.rule, record.waiting, cache, _RELEASED).action
     assert isinstance(action, Patch)
     identity = {"name": f"checkout-{shop.HASH}-$REPLICA", "uid": "$UID", "resourceVersion": "$VERSION"}
     manifest["metadata"] |= identity | {"creationTimestamp": "$TIME"}

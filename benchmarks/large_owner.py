@@ -24,7 +24,7 @@ from webhook.model.plan import Key
 from webhook.model.pod import Condition, Pod, PodStatus
 from webhook.model.settings import Settings
 from webhook.placement.cluster import Cluster, Outcome
-from webhook.placement.decide.decision import Patch, Write
+from webhook.placement.decision import Decision, Patch, Write
 from webhook.placement.reconciler import Reconciler
 from webhook.placement.state.queue import Item
 from webhook.rules.kinds import KINDS, store
@@ -70,10 +70,11 @@ def run(effort: Effort) -> Iterator[Row]:
 class _Timed(Reconciler):
     longest = 0.0
 
-    def _serve(self, item: Item, now: float) -> None:
+    def _serve(self, item: Item, now: float) -> Decision:
         started = time.process_time()
-        super()._serve(item, now)
+        decision = super()._serve(item, now)
         self.longest = max(self.longest, time.process_time() - started)
+        return decision
 
 
 class _Requests:

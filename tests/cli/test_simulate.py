@@ -3,12 +3,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from webhook.dryrun.simulation.queue import CROWD
 
 from sandbox import objects
 from sandbox.objects import deployment, hybrid_node, local_nodes, node, pod, virtual_node
 from sandbox.process import free_port
 from tests.world import BURST, HYBRID, REQUIRED, manifest, namespace, pool
-from webhook.dryrun.simulation.queue import CROWD
 from webhook.model.names import WAIT_FOR
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "scheduling"

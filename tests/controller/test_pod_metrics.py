@@ -12,7 +12,7 @@ from webhook.controller.metrics import PodMetrics
 from webhook.model import names
 from webhook.model.decode import convert
 from webhook.model.pod import Pod
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.podspec.placeholder import _LABELS as PLACEHOLDER_LABELS
 from webhook.rules.kinds import KINDS, key_of
 

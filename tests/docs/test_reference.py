@@ -17,7 +17,7 @@ from webhook.files import limits
 from webhook.model import names
 from webhook.model.durations import MAX_DURATION
 from webhook.model.nodeset import MAX_TERMS
-from webhook.placement.state.ranking import MAX_ORDINAL
+from webhook.placement.state.rank_groups import MAX_ORDINAL
 from webhook.podspec.terms import MAX_POD_TERMS
 from webhook.rules import (
     placement_policy,

@@ -10,7 +10,7 @@ from tests.placement import scenery
 from tests.placement.scenery import PLACES, place_of, plain
 from tests.placement.simulator import Cluster
 from webhook.model import names
-from webhook.placement.decide.decision import Patch
+from webhook.placement.decision import Patch
 
 # How long a pod waits for the scheduler to bind others, and how long it waits for that in all.
 PATIENCE, LONGEST_WAIT = 15, 60

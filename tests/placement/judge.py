@@ -13,8 +13,8 @@ from tests.placement.history import RecordedCluster
 from tests.placement.scenery import PLACES, place_of, plain
 from tests.placement.scheduler import cpus_of
 from tests.placement.simulator import LONGEST_STEP, SETTINGS
-from webhook.placement.decide.decision import Patch
-from webhook.placement.state.cache import PodCache
+from webhook.placement.decision import Patch
+from webhook.placement.state.pods import PodCache
 from webhook.podspec.placeholder import is_placeholder, is_standby
 
 
@@ -120,6 +120,7 @@ class JudgedCluster(RecordedCluster):
     def on_rest(self):
         if self.version != self.at_last_rest.version:
             self.at_last_rest = oracles.judge_new_pods(self, self.at_last_rest)
+        assert not self.leader.reconciler.lost_wake_ups, "a wake-up was lost until the periodic look"
         # Some wake-ups are put off for a moment, so that many changes share one.
         moment = self.version, self.now // LONGEST_STEP
         if moment != self._looked_again_at and self.leader.reconciler.next_at > self.now + 1:
@@ -162,7 +163,10 @@ class JudgedCluster(RecordedCluster):
         wanted.update(
             each.old.metadata.controller.uid for each in self.lost_writes if not isinstance(each, Patch)
         )
-        for owner, count in Counter(each.owner for each in cache.reservations.active).items():
+        unclaimed = [
+            each for each in cache.reservations.active if each.room and cache.reservations.of(each.uid)
+        ]
+        for owner, count in Counter(each.owner for each in unclaimed).items():
             assert count <= wanted[owner], "room is reserved for a pod that will not come"
 
     def check_no_placeholder_has_leaked(self):
@@ -283,36 +287,21 @@ def _labels(place):
 
 
 def check_nothing_is_left(cache):
-    indexes = cache.indexes
-    left = [cache.records, cache.capacity, cache.queue, cache.reservations, cache.usage._by_policy]
-    left += [cache.lines, *cache.usage._by_lifetime.values()]
-    left += [indexes.policies, indexes.owners, indexes.by_node, indexes.by_namespace, cache.marks._by_owner]
-    left += [
-        cache.ranks,
-        indexes.unschedulable_in,
-        cache.capacity._inbound,
-        cache.capacity._snapshot.volumes._users,
-    ]
-    left += [cache.reservations._expected, cache.reservations._claimed, cache.queue._watchers]
-    left += [
-        cache.asks,
-        cache.refusals._remembered,
-        *(
-            each
-            for name, each in vars(cache.asks).items()
-            if name.startswith("_") and isinstance(each, dict | set)
-        ),
-    ]
+    """Every table and index of the state is empty, but for what autoscalers said and what is counted."""
+    parts = cache.indexes, cache.usage, cache.lines, cache.ranks, cache.verdicts, cache.backoffs
+    parts += cache.reservations, cache.replacements, cache.placeholders, cache.queue
+    tables = [each for part in parts for each in vars(part).values() if isinstance(each, dict | set)]
+    tables = [*tables, *cache.usage._by_lifetime.values()]
+    left = [each for each in tables if each is not cache.changed and each is not cache.usage._by_lifetime]
+    left += [cache.records, cache.room, cache.room._on_their_way, cache.room._snapshot.volumes._users]
     assert not any(left), "a leak"
 
 
 def _counts(cache):
-    """Without the reservations and asks, which only the controller that made them knows."""
+    """Without the reservations, which only the controller that made them knows."""
     slots = (cache.usage.under(key).items() for key in cache.usage._by_policy)
     used = Counter({slot: amounts["pods"] for items in slots for slot, amounts in items})
-    used.subtract(slot for each in cache.reservations.active for slot in each.hold.slots)
-    asks = (each for each in cache.asks.active if each.placeholder and each.hold)
-    used.subtract(slot for each in asks for slot in each.hold.slots)
+    used.subtract(slot for each in cache.reservations.active for slot in each.counted.slots)
     policies = {key: each.count for key, each in cache.indexes.policies.items()}
     away = {uid: each.away for uid, each in cache.indexes.owners.items() if each.away}
     return (

@@ -24,12 +24,12 @@ from webhook.model.pod import Condition, Pod, PodStatus
 from webhook.model.settings import Settings
 from webhook.model.storage import Storage
 from webhook.placement.cluster import Outcome
-from webhook.placement.decide.decision import Removal
+from webhook.placement.decision import Move
 from webhook.placement.reconciler import Reconciler
 from webhook.placement.state.records import OwnerStatus
 from webhook.placement.takeover import stamped
 from webhook.podspec.patch import patch_between, plain
-from webhook.podspec.placeholder import is_placeholder
+from webhook.podspec.placeholder import is_placeholder, served_uid
 from webhook.rules.errors import DeniedError
 from webhook.rules.kinds import KINDS, key_of, store
 
@@ -81,6 +81,7 @@ class Cluster:
         self.now, self.version, self.view = START, 0, View()
         self.pods, self.nodes, self.policies, self.workloads = {}, {}, {}, {}
         self.broken = set()  # nodes that the scheduler refuses, for a reason that the fit model cannot see
+        self.bars_placeholders_of = set()  # namespaces
         self.allows_placeholders = self.webhook_is_up = self.workloads_are_available = True
         self.autoscaler, self.autoscaler_events = Autoscaler(self), []
         self.requests = []  # for placeholders, on their way
@@ -137,7 +138,10 @@ class Cluster:
         self._announce("events", event.uid, event)
 
     def create_placeholder(self, pod):
-        if not self.allows_placeholders:
+        served = self.pods.get(served_uid(pod.metadata))
+        if not self.allows_placeholders or (
+            served and served.metadata.namespace in self.bars_placeholders_of
+        ):
             return "refused"
         if any(each.metadata.name == pod.metadata.name for each in self.placeholders()):
             return "conflict"
@@ -247,7 +251,7 @@ class Cluster:
         self._set("pods", pod.metadata.uid, pod)
         return pod
 
-    def land(self, index=0, fate="answered"):
+    def land(self, index=0, fate="answered", retry_after=0.0):
         """`refused` and `lost` do not happen. `lost` and `unanswered` leave the sender in doubt."""
         sender, write, done = self.in_flight.pop(index)
         if not self.is_current(write):
@@ -256,7 +260,7 @@ class Cluster:
             result = {"answered": "done", "refused": "refused"}.get(fate, "unknown")
             if fate in ("answered", "unanswered"):
                 self.apply(write)
-        sender.reply(done, Outcome(result))
+        sender.reply(done, Outcome(result, retry_after=retry_after))
 
     def is_current(self, write):
         stored = self.pods.get(write.old.metadata.uid)
@@ -270,7 +274,7 @@ class Cluster:
 
     def apply(self, write):
         stored = self.pods[write.old.metadata.uid]
-        if isinstance(write, Removal):
+        if isinstance(write, Move):
             self.removed.append(write)
             self.delete(stored)
         else:

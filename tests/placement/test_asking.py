@@ -17,7 +17,7 @@ from webhook.model.nodeset import Wanted
 from webhook.model.pod import Pod
 from webhook.model.pools import Pools
 from webhook.model.settings import Settings
-from webhook.placement.decide import returning
+from webhook.placement.moves import returning
 from webhook.placement.state.records import AutoscalerEvent
 from webhook.podspec.placeholder import placeholder_for
 
@@ -168,7 +168,7 @@ def test_when_every_tier_refuses_a_pod_with_a_cap_holds_no_place_and_asks_again(
     [key] = cache.indexes.policies
     assert (spread(cluster), cache.usage.under(key), warnings(cluster)) == ({"gated": 1}, {}, {"NoRoom"})
     assert len(cluster.removed) <= 2
-    assert 10 < len(cache.asks.ended) < 30
+    assert 10 < len(cache.reservations.ended_asks) < 30
     cluster.autoscaler.start(a=1) if relief == "stock" else cluster.put_node(node("a-1", 1))
     cluster.run(901 if relief == "stock" else 1)
     assert spread(cluster) == {"a": 1}
@@ -237,7 +237,7 @@ def test_a_new_leader_adopts_the_placeholders_that_are_needed_and_deletes_the_re
     cluster.fail_over()
     cluster.run()
     [kept] = cluster.placeholders()
-    assert (kept.metadata.uid in before, list(cluster.leader.cache.asks.ended)) == (True, [])
+    assert (kept.metadata.uid in before, list(cluster.leader.cache.reservations.ended_asks)) == (True, [])
     cluster.delete_workload("web")
     cluster.run(7200)
     check_nothing_is_left(cluster.leader.cache)
@@ -308,7 +308,7 @@ def test_a_large_workload_asks_to_return_a_few_at_a_time_and_all_return(monkeypa
     asking = []
     for _ in range(600):
         cluster.run(0.25)
-        asking.append(len(cluster.leader.cache.asks))
+        asking.append(len(cluster.leader.cache.reservations))
     assert list(dict.fromkeys(asking)) == [0, 2, 4, 5]
     cluster.run(600)
     assert (spread(cluster), cluster.placeholders()) == ({"a": 8}, [])
@@ -332,7 +332,9 @@ def test_after_a_refusal_the_other_pods_that_are_away_are_not_each_assessed(monk
     cluster.run(1000)
     cluster.autoscaler.start(boot_seconds=200, a=1)
     assessed, real = Counter(), returning.assess
-    monkeypatch.setattr(returning, "assess", lambda each: assessed.update([each.now]) or real(each))
+    monkeypatch.setattr(
+        returning, "assess", lambda each, state: assessed.update([each.now]) or real(each, state)
+    )
     cluster.put_policy(world.policy("a", "b", returnAfter="1s"))
     cluster.run(20)
     assert len(cluster.placeholders()) == 2

@@ -6,11 +6,11 @@ from webhook.model.decode import convert
 from webhook.model.node import Node
 from webhook.model.pod import Pod
 from webhook.model.storage import Storage
-from webhook.placement.state.capacity import Capacity
+from webhook.placement.state.room import Room
 
 
 def test_a_running_pod_does_not_count_against_its_own_successor():
-    room = Capacity(lambda _: {}, Storage(), lambda _: None, lambda _: None)
+    room = Room(lambda _: {}, Storage(), lambda _: None, lambda _: None)
     for name in "a-1", "b-1":
         room.set_node(name, convert(node(name, 9), Node))
     term = {"topologyKey": world.ZONE, "labelSelector": {"matchLabels": world.WEB}}

@@ -9,7 +9,7 @@ from tests.placement.scenery import node, sized
 from tests.placement.simulator import Cluster
 from tests.placement.test_decisions import A, B, spread, told
 from webhook.model import names
-from webhook.placement.state.inbound import PATIENCE
+from webhook.placement.timing import BIND_PATIENCE
 from webhook.podspec.placeholder import is_standby
 
 CAPPED_A = {"pool": "a", "max": 2}
@@ -220,7 +220,7 @@ def test_it_does_not_wait_where_both_fit_however_they_are_packed():
 
 def test_it_does_not_wait_for_ever_on_a_scheduler_that_says_nothing():
     cluster = with_a_small_pod_on_its_way(3)
-    cluster.run(PATIENCE, schedule=False)
+    cluster.run(BIND_PATIENCE, schedule=False)
     assert released(cluster) == ["small-1", "large-2"]
 
 

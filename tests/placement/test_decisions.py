@@ -11,8 +11,8 @@ from tests.placement.scenery import UNCOVERED, ZONED, node, place_of
 from tests.placement.simulator import STREAMS, Cluster
 from webhook.model import names
 from webhook.model.plan import Key
-from webhook.placement.decide.pending import LONG_GRACE, SHORT_GRACE
 from webhook.placement.state.queue import Item, WorkQueue
+from webhook.placement.timing import LONG_GRACE, SHORT_GRACE
 
 A, B = ({"resource": "ecs", "nodeSelector": {world.POOL_ID: pool}} for pool in "ab")
 ECI = {"resource": "eci"}

@@ -11,7 +11,7 @@ from tests import world
 from tests.placement.scenery import autoscaled_pools, both_spreads, host_spread, node, plain, zone_spread
 from tests.placement.simulator import Cluster
 from tests.placement.test_decisions import spread
-from webhook.placement.decide.host_spread import HostCounts
+from webhook.placement.filters.host_spread import HostCounts
 
 ONE_AND_TWO = node("a-1", 9), node("b-1", 9), node("b-2", 9)
 

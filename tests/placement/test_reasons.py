@@ -10,10 +10,9 @@ from tests.placement.simulator import STREAMS, Cluster
 from webhook.model import names
 from webhook.model.plan import Tier
 from webhook.model.pools import BURST
-from webhook.placement.decide.assessment import AtCap
-from webhook.placement.decide.context import PodContext
-from webhook.placement.decide.pod import decide_pod
-from webhook.placement.decide.reasons import MAX_REASON, reason_for
+from webhook.placement.assessment import Assessment, Code
+from webhook.placement.choose import decide_pod
+from webhook.placement.words import MAX_REASON, reason_for
 
 TWICE = {"pool": "a", "max": 1}, {"pool": "b", "max": 1}, {"pool": "a", "max": 1}
 
@@ -71,10 +70,13 @@ def test_a_reason_that_a_pod_arrives_with_is_taken_off():
     st.lists(st.text("ab-", min_size=1, max_size=63), min_size=1, max_size=16), st.text("ab ", max_size=300)
 )
 def test_a_reason_is_short_and_ends_with_what_decided(pools, remark):
-    assessments = [AtCap(Tier(name, BURST, (), 10**9, index=index)) for index, name in enumerate(pools)]
+    assessments = [
+        Assessment(Tier(name, BURST, (), index=index), Code.AT_CAP, "AtMax", f"at its cap of {10**9}")
+        for index, name in enumerate(pools)
+    ]
     last = assessments[-1]
     assert len(reason_for(assessments, last.tier, remark)) <= MAX_REASON
-    assert reason_for(assessments, last.tier).endswith(f"{pools[-1]}: {last}")
+    assert reason_for(assessments, last.tier).endswith(f"{pools[-1]}: {last.words}")
 
 
 def test_the_event_names_each_listings_own_cap():
@@ -104,9 +106,7 @@ def test_deciding_changes_nothing():
     cache = cluster.leader.cache
     [record] = cache.records.values()
     due = cache.queue.next_at
-    first, second = (
-        decide_pod(PodContext(cache, record, record.rule, cluster.now), record.waiting) for _ in "12"
-    )
+    first, second = (decide_pod(record, record.rule, record.waiting, cache, cluster.now) for _ in "12")
     assert first == second
     assert (first.action.verb, [each.tier.name for each in first.assessments]) == ("release", ["a"])
     assert (cache.records, cache.usage.under(record.rule.key), cache.queue.next_at) == (

@@ -13,12 +13,12 @@ from tests.placement.test_decisions import spread
 from webhook.model.backoff import Backoff, Failures
 from webhook.model.plan import Plan, Tier
 from webhook.placement import reconciler
-from webhook.placement.state import cache
+from webhook.placement.state import pods
 from webhook.placement.state.slots import shared_slots
 
 
 @pytest.mark.parametrize("is_new", [False, True], ids=["the policy changes", "the pods arrive"])
-@pytest.mark.parametrize(("module", "function"), [(cache, "resolve_existing"), (reconciler, "decide_pod")])
+@pytest.mark.parametrize(("module", "function"), [(pods, "resolve_existing"), (reconciler, "decide_pod")])
 def test_an_error_on_one_pod_loses_no_change_of_the_batch(monkeypatch, module, function, is_new):
     cluster = Cluster(node("a-1", 9), world.policy({"pool": "a", "max": 0}))
     cluster.scale(0 if is_new else 3)

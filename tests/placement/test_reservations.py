@@ -13,7 +13,7 @@ from webhook.model.base import ObjectMeta, OwnerReference
 from webhook.model.pod import Pod
 from webhook.placement.state.queue import Timers
 from webhook.placement.state.records import OwnerStatus
-from webhook.placement.state.waiting import NEVER
+from webhook.placement.timing import NEVER
 
 OTHER = {"app": "other"}
 
@@ -70,7 +70,7 @@ def test_an_owner_that_went_just_before_the_removal_gets_no_lasting_reservation(
     cluster.leader.hear("owners")
     cluster.leader.act()
     assert len(cluster.leader.cache.reservations) == 1
-    cluster.leader.hear(*STREAMS)
+    cluster.leader.hear(*STREAMS * cluster.leader.backlog)
     assert len(cluster.leader.cache.reservations) == 0
 
 
@@ -95,12 +95,12 @@ def test_a_reservation_that_expires_wakes_a_pod_of_another_policy(verb, lasts):
 )
 def test_a_stateful_set_wants_a_replacement_while_its_ordinal_is_in_range(status, is_kept):
     cluster = reserved_on_a("delete", "burst")
-    reservations, [removal] = cluster.leader.cache.reservations, cluster.removed
+    replacements, [removal] = cluster.leader.cache.replacements, cluster.removed
     owner = OwnerReference("apps/v1", "StatefulSet", "db", "db", controller=True)
     removed = ObjectMeta("db-2", uid="db-2", owner_references=(owner,))
-    reservations.reserve(removal.reservation._replace(replacement=Pod(removed)), cluster.now)
-    reservations.end_unwanted("db", status, [], cluster.now)
-    assert bool(reservations.holds_room_for("db")) == is_kept
+    replacements.expect(removal.reservation._replace(pod=removed, room=Pod(removed)), cluster.now)
+    replacements.cancel_unwanted("db", status, [], cluster.now)
+    assert bool(replacements.holds_room_for("db")) == is_kept
 
 
 @pytest.mark.parametrize(

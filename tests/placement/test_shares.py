@@ -17,7 +17,7 @@ from tests.placement.scheduler import zone_of
 from tests.placement.simulator import Cluster
 from tests.placement.test_decisions import spread
 from webhook.model import names
-from webhook.placement.decide.context import PodContext
+from webhook.placement.gather import facts_of
 
 THIRTY = "a", {"pool": "b", "min": "30%"}
 
@@ -336,7 +336,7 @@ def test_a_forged_rank_does_not_make_its_owner_larger_for_long(on_node):
     cluster.save(with_notes(cluster.on_node(on_node)[0], rank=400_000))
     cluster.run(1)
     cache = cluster.leader.reconciler.cache
-    sizes = {PodContext(cache, each, each.rule, cluster.now).share.pods for each in cache.records.values()}
+    sizes = {facts_of(each, each.rule, cache, cluster.now).share.pods for each in cache.records.values()}
     assert sizes == {11}
 
 

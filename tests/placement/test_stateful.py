@@ -28,9 +28,8 @@ from tests.placement.judge import JudgedCluster, check_nothing_is_left
 from tests.placement.racing import Race, seeds, some
 from tests.placement.scenery import Rule
 from webhook.model import names
-from webhook.placement import reconciler
-from webhook.placement.decide import budget
-from webhook.placement.state import cache, queue, reservations
+from webhook.placement import budget, reconciler
+from webhook.placement.state import pods, queue, replacements
 
 STORIES = int(os.environ.get("PODPLACER_STORIES", "0"))
 PHASES = tuple(Phase) if STORIES else (Phase.generate,)  # shrinking a story takes five minutes
@@ -260,7 +259,7 @@ class Story(RuleBasedStateMachine):
         cluster.workloads.clear()
         for pod in list(cluster.pods.values()):
             cluster.delete(pod)
-        cluster.run(2 * HOUR)
+        cluster.run(3 * HOUR)
         assert cluster.placeholders() == [], "a placeholder has leaked"
         check_nothing_is_left(cluster.leader.cache)
 
@@ -331,7 +330,7 @@ def _with_one_slot_less(limits_of):
 @pytest.mark.parametrize(
     ("owner", "name", "sabotage", "finding"),
     [
-        (cache, "slots_of", _bound_pods_only, "overrun"),
+        (pods, "slots_of", _bound_pods_only, "overrun"),
         (budget, "limits_of", _with_one_slot_less, "stranded"),
         (
             reconciler.Reconciler,
@@ -340,7 +339,7 @@ def _with_one_slot_less(limits_of):
             "drifted|stranded|overrun|outside",
         ),
         (simulator, "stamped", lambda _: lambda *_: None, "overrun"),
-        (reservations.Reservations, "end_unwanted", lambda _: lambda *_: None, "will not come"),
+        (replacements.Replacements, "cancel_unwanted", lambda _: lambda *_: None, "will not come"),
         (reconciler, "decide_placeholder", lambda _: lambda *_: None, "leaked"),
     ],
     ids=[

@@ -20,8 +20,11 @@ from tests.placement.judge import JudgedCluster, check_nothing_is_left
 from tests.placement.racing import Race, seeds, some
 from tests.placement.scenery import ZONES, Rule, place_of
 from tests.placement.test_stateful import HOUR, PHASES, STORIES
-from webhook.placement.decide import budget, context, gated, host_spread, share, writes
-from webhook.placement.state import inbound
+from webhook.placement import budget, facts, writes
+from webhook.placement.filters import host_spread
+from webhook.placement.ranks import share
+from webhook.placement.state import on_their_way
+from webhook.placement.steps import gated
 from webhook.podspec.notes import Ranking
 from webhook.rules import placement_policy
 from webhook.rules.tiers import tier_of
@@ -168,7 +171,7 @@ class Commitments(RuleBasedStateMachine):
         cluster.workloads.clear()
         for pod in list(cluster.pods.values()):
             cluster.delete(pod)
-        cluster.run(2 * HOUR)
+        cluster.run(3 * HOUR)
         assert cluster.placeholders() == [], "a placeholder has leaked"
         check_nothing_is_left(cluster.leader.cache)
 
@@ -225,13 +228,13 @@ def tell(first, cpus):
 @pytest.mark.parametrize(
     ("owner", "name", "sabotage", "first", "cpus", "finding"),
     [
-        (inbound.Inbound, "uncertain_until", lambda *_, **__: None, MIXED_JOBS, None, "stranded"),
+        (on_their_way.PodsOnTheirWay, "uncertain_until", lambda *_, **__: None, MIXED_JOBS, None, "stranded"),
         (gated, "must_have_room", lambda *_: False, [(("Job", 6, "plain"), 5)], 7, "stranded"),
-        (context.PodContext, "spreads_over_tiers", False, [(("Job", 1, "zones"), 5)], 9, "skewed"),
-        (budget.PodBudget, "_wanted", {"pods": 1, "cpu": 1}, [(("Job", 3, "plain"), 3)], 7, "overrun"),
+        (facts.PodFacts, "spreads_over_tiers", False, [(("Job", 1, "zones"), 5)], 9, "skewed"),
+        (budget, "wanted_by", lambda _: {"pods": 1, "cpu": 1}, [(("Job", 3, "plain"), 3)], 7, "overrun"),
         (host_spread.HostCounts, "admits", lambda *_: "yes", [(("Job", 1, "hosts"), 5)], None, "skewed"),
         (
-            context.PodContext,
+            facts.PodFacts,
             "tiers",
             property(lambda self: self.plan.tiers[::-1]),
             [(("Job", 1, "plain"), 2)],
@@ -260,7 +263,7 @@ def test_the_checks_catch_a_controller_that_is_broken_on_purpose(
 @pytest.mark.parametrize(
     ("owner", "name", "sabotage", "shares", "finding"),
     [
-        (share.PodShare, "due", [], ("30%", None), "below its minimum"),
+        (share.shares, "due", lambda *_: [], ("30%", None), "below its minimum"),
         (share.PodShare, "is_below_percentage", lambda *_: True, (None, 40), "overruns its percentage"),
         (writes, "Ranking", lambda rank, _: Ranking(rank, rank), ("30%", None), "scales in out of order"),
         (

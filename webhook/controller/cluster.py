@@ -18,7 +18,7 @@ from webhook.model.plan import Key
 from webhook.model.pod import Pod
 from webhook.model.resource import PODS
 from webhook.placement.cluster import Outcome
-from webhook.placement.decide.decision import Event, Patch, Removal, Write
+from webhook.placement.decision import Event, Move, Patch, Write
 from webhook.placement.state.records import OwnerStatus
 from webhook.podspec.patch import conditional, patch_between
 from webhook.podspec.placeholder import manifest_of
@@ -30,10 +30,17 @@ T = TypeVar("T")
 
 class LiveCluster:
     def __init__(
-        self, client: Client, writer: Writer, events: Events, metrics: Metrics, placeholder_image: str
+        self,
+        client: Client,
+        writer: Writer,
+        moves: Writer,
+        events: Events,
+        metrics: Metrics,
+        placeholder_image: str,
     ) -> None:
         self._placeholder_image, self._patcher = placeholder_image, PodPatcher(client)
-        self._client, self._writer, self._events, self._metrics = client, writer, events, metrics
+        self._client, self._events, self._metrics = client, events, metrics
+        self._writer, self._moves = writer, moves
 
     def write(self, write: Write, done: Callable[[Outcome], None]) -> None:
         metadata = (write.new if isinstance(write, Patch) else write.old).metadata
@@ -83,7 +90,8 @@ class LiveCluster:
                 log.info(verb, extra=extra)
             done(outcome)
 
-        self._writer.submit(
+        writer = self._moves if verb in ("delete", "evict") else self._writer
+        writer.submit(
             send, answered, lambda error: answered(Outcome("unknown", str(error), retry_after(error)))
         )
 
@@ -106,7 +114,7 @@ class LiveCluster:
             log.warning("a lookup failed", extra={"error": str(error)})
             done(None)
 
-        self._writer.submit(call, done, failed)
+        self._moves.submit(call, done, failed)
 
     def _send(self, write: Write) -> Outcome:
         """On a writer's thread. Raises where the write may or may not have happened."""
@@ -116,13 +124,14 @@ class LiveCluster:
         except ApiError as error:
             if isinstance(write, Patch) and error.is_changed_or_gone:
                 return Outcome("conflict")
-            is_budget = write.verb == "evict" and error.status in (429, 500)
+            # A 429 can also mean that the API server is busy, and a 500 that the eviction may have happened.
+            is_budget = write.verb == "evict" and "disruptionbudget" in error.message.lower().replace(" ", "")
             if not (is_budget or is_refusal(error) or self._fails_in_admission(write, error)):
                 raise
             # A patch that no longer applies is a 422, also where an earlier try of it is the cause.
             now = self._client.get(PODS, metadata.name, metadata.namespace, metadata_only=True)
             is_same = now is not None and now["metadata"]["resourceVersion"] == metadata.resource_version
-            return Outcome("refused", error.message) if is_same else Outcome("conflict")
+            return Outcome("refused", error.message, error.retry_after) if is_same else Outcome("conflict")
 
     def _fails_in_admission(self, write: Write, error: ApiError) -> bool:
         """Some built-in admission plugins refuse with a 500. A dry run repeats that, but no failed write."""
@@ -141,7 +150,7 @@ class LiveCluster:
             return Outcome("refused", "another webhook undid the change")
         return Outcome("done")
 
-    def _remove(self, write: Removal) -> Outcome:
+    def _remove(self, write: Move) -> Outcome:
         metadata = write.old.metadata
         remove = self._client.evict if write.verb == "evict" else partial(self._client.delete, PODS)
         found = remove(

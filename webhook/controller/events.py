@@ -12,7 +12,7 @@ from webhook.cluster.errors import one_line
 from webhook.controller.writer import Writer
 from webhook.model.base import ObjectMeta
 from webhook.model.resource import EVENTS, Resource
-from webhook.placement.decide.decision import Event
+from webhook.placement.decision import Event
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from webhook.admission.namespaces import about_pods_outside
 from webhook.controller.events import Events
 from webhook.model import names
 from webhook.model.resource import NAMESPACES
-from webhook.placement.decide.decision import Event
-from webhook.placement.state.cache import PodCache
+from webhook.placement.decision import Event
+from webhook.placement.state.pods import PodCache
 from webhook.rules.labels import Fence, read_fence
 
 

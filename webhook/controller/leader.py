@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 _REPORT_EVERY = 1.0
 # Several times what a decision costs, so that a long line of pods takes only a share of a core.
 _REST_PER_POD = 0.0002
-# Events, statuses and nodes have their own writers, so that they never delay a pod.
+# Events, statuses and nodes have their own writers, as moves do, so that they never delay a release.
 _SIDE_WORKERS, _SIDE_PER_SECOND = 3, 50.0
 
 
@@ -64,12 +64,13 @@ class Leader:
             supplies_changed=self._supplies_changed,
             fetch=False,
         )
-        self._writers = main, side = (
+        self._writers = main, moves, side = (
+            Writer(loop, election, WORKERS, RateLimit()),
             Writer(loop, election, WORKERS, RateLimit()),
             Writer(loop, election, _SIDE_WORKERS, RateLimit(_SIDE_PER_SECOND)),
         )
         events = Events(client, side, election.identity)
-        cluster = LiveCluster(client, main, events, metrics, placeholder_image)
+        cluster = LiveCluster(client, main, moves, events, metrics, placeholder_image)
         self._reconciler = Reconciler(
             view, settings, cluster, time.time, on_error=_log_error, rest_per_pod=_REST_PER_POD
         )
@@ -171,6 +172,8 @@ class Leader:
     def _report(self) -> None:
         self._loop.later(_REPORT_EVERY, self._report)
         self._metrics.count_asks(self._reconciler.cache)
+        self._metrics.lost_wake_ups.inc(self._reconciler.lost_wake_ups)
+        self._reconciler.lost_wake_ups = 0
         self._pod_metrics.end_idle()
         changed = self._reconciler.cache.changed
         keys, self._statuses.stale = changed | self._statuses.stale, set()

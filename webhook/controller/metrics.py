@@ -14,9 +14,9 @@ from webhook.controller.policy_metrics import PolicyMetrics
 from webhook.controller.quota_metrics import QuotaMetrics
 from webhook.controller.team_metrics import TeamMetrics
 from webhook.model.plan import Key
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
-from webhook.placement.state.waiting import AskOutcome
+from webhook.placement.state.waiting import Outcome
 
 _ASK_BUCKETS = (1, 5, 15, 30, 60, 120, 300, 600, 1800)
 _END_IDLE_EVERY = 60.0
@@ -57,6 +57,9 @@ class Metrics:
         self._cache_objects = Gauge(
             "podplacer_cache_objects", "What the leader holds in memory.", ["kind"], registry=registry
         )
+        self.lost_wake_ups = Counter(
+            "podplacer_lost_wake_ups", "Decisions that only the periodic look changed.", registry=registry
+        )
         self.error_counter = _ErrorCounter(
             Counter("podplacer_errors", "Errors that the controller logged and survived.", registry=registry)
         )
@@ -70,20 +73,23 @@ class Metrics:
             "pods": cache.records,
             "owners": cache.indexes.owners,
             "policies": cache.indexes.policies,
-            "reservations": cache.reservations,
-            "asks": cache.asks,
         }
         for kind, objects in held.items():
             self._cache_objects.labels(kind).set_function(objects.__len__)
+        purposes = cache.reservations.purposes
+        self._cache_objects.labels("reservations").set_function(lambda: purposes["replacement"])
+        self._cache_objects.labels("asks").set_function(
+            lambda: len(cache.reservations) - purposes["replacement"]
+        )
 
     def count_asks(self, cache: PodCache) -> None:
         # Prometheus sees no increase in a series that starts at 1.
         for each in cache.view.catalog.pools.autoscaled:
-            for possible in get_args(AskOutcome):
+            for possible in get_args(Outcome):
                 self._asks.labels(each.name, possible)
                 self._ask_seconds.labels(each.name, possible)
-        while cache.asks.ended:
-            pool, outcome, seconds = cache.asks.ended.popleft()
+        while cache.reservations.ended_asks:
+            pool, outcome, seconds = cache.reservations.ended_asks.popleft()
             self._asks.labels(pool, outcome).inc()
             self._ask_seconds.labels(pool, outcome).observe(seconds)
 

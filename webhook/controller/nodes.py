@@ -13,7 +13,7 @@ from webhook.model.resource import NODES
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.nodepools.sync import Conflict, sync_node
-from webhook.placement.decide.decision import Event
+from webhook.placement.decision import Event
 from webhook.podspec.patch import conditional, node_patch_between
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from webhook.controller.meters import OTHER, Clock, Labels, Meters, in_base_units, metered_requests
 from webhook.model.plan import Key
 from webhook.placement.report import waiting_pods
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
 from webhook.placement.state.waiting import BehindOtherGate
 
@@ -80,10 +80,10 @@ class PolicyMetrics:
                 self._requests.add((*charge.labels, charge.tier, resource), sign * amount)
 
     def _reason(self, record: Record) -> str:
-        waiting, ask = record.waiting, self._cache.asks.of(record.uid)
+        waiting, ask = record.waiting, self._cache.reservations.of(record.uid)
         if waiting is None or isinstance(waiting.state, BehindOtherGate):
             return "OtherGate"
-        if ask and not ask.is_standby:
+        if ask and ask.awaits_an_answer:
             return "WaitingForNode"
         return (waiting.last_reason or "Gated") if record.observed.is_gated else "Unschedulable"
 

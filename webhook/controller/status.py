@@ -17,7 +17,7 @@ from webhook.model.decode import Json
 from webhook.model.plan import Key
 from webhook.model.quantity import in_words
 from webhook.model.resource import CRDS, Resource
-from webhook.placement.decide.decision import Event
+from webhook.placement.decision import Event
 from webhook.placement.report import QuotaUse, Report, ResourceUse, TierUse
 from webhook.rules.kinds import KINDS
 

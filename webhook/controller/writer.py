@@ -11,7 +11,7 @@ from typing import TypeVar
 from webhook.cluster.errors import ApiError, ClusterError, UnreachableError
 from webhook.controller.election import Election
 from webhook.controller.loop import Loop
-from webhook.placement.requests import UNANSWERED
+from webhook.placement.timing import UNANSWERED_WRITES
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Writer:
         self._pool.submit(self._run, call, done, failed)
 
     def retry(self, error: Exception, attempt: int, call: Callable[[], object]) -> None:
-        self._loop.later(max(UNANSWERED.delay(attempt), retry_after(error)), call)
+        self._loop.later(max(UNANSWERED_WRITES.delay(attempt), retry_after(error)), call)
 
     def stop(self) -> None:
         self._pool.shutdown(cancel_futures=True)

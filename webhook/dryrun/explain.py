@@ -14,27 +14,16 @@ from webhook.model.pod import OUR_GATE, Pod
 from webhook.model.settings import Settings
 from webhook.model.storage import Storage
 from webhook.model.view import View
+from webhook.placement.assessment import Assessment, Code
 from webhook.placement.cluster import Outcome
-from webhook.placement.decide.assess import assess, objections
-from webhook.placement.decide.assessment import (
-    Assessment,
-    AtCap,
-    AwaitsBinds,
-    AwaitsSpread,
-    AwaitsTermination,
-    Closed,
-    Full,
-    HasRoom,
-    MayGrow,
-    Preempts,
-    Unfit,
-)
-from webhook.placement.decide.context import PodContext
-from webhook.placement.decide.decision import Event, Patch, Write
+from webhook.placement.decision import Event, Patch, Write
+from webhook.placement.facts import PodFacts
+from webhook.placement.filters import assess
+from webhook.placement.gather import facts_of, placeholder_in
 from webhook.placement.reconciler import Reconciler
 from webhook.placement.report import ResourceUse, quota_use
 from webhook.placement.resolve import exemption, resolve_new
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import NO_HOLDERS, OwnerStatus
 from webhook.placement.state.slots import PODS, pods_in_listing, slot_in
 from webhook.podspec.notes import unmarked
@@ -114,18 +103,22 @@ def explain(pod: Pod, others: Iterable[Pod], view: View, settings: Settings, now
     for each in (*(other for other in others if other.metadata.uid != uid), pod):
         cache.observe(each, now)
     record = cache.records[uid]
-    context = PodContext(cache, record, record.rule, now + _AHEAD) if record.rule else None
+    facts = facts_of(record, record.rule, cache, now + _AHEAD) if record.rule else None
     source, lost, notes = _rules(pod, record.rule.plan if record.rule else None, view, settings)
     notes += _quotas(pod, cache)
     is_queued = not (pod.spec.node_name or pod.spec.scheduling_gates)
-    refusals = _grouped(cache.capacity.objections(pod, instead_of=[uid])) if is_queued else {}
-    tiers = _tier_states(context) if context else []
+    refusals = _grouped(cache.room.objections(pod, instead_of=[uid])) if is_queued else {}
+    tiers = _tier_states(facts, cache) if facts else []
     tier = record.tier.name if record.tier else pod.metadata.labels.get(names.TIER_LABEL)
     waits_for = []
     if not pod.spec.node_name:
         reconciler.reconcile()
         fits = is_queued and sum(map(len, refusals.values())) < len(view.nodes)
-        waits_for = list(_waits_for(pod, context, intentions.by_uid.get(uid, ""), fits))
+        waits_for = list(
+            _waits_for(
+                pod, facts if settings.ordering == "strict" else None, intentions.by_uid.get(uid, ""), fits
+            )
+        )
     reason = pod.metadata.annotations.get(names.REASON, "")
     return Explanation(pod, source, lost, notes, tier, reason, tiers, waits_for, refusals)
 
@@ -186,60 +179,57 @@ def _volumes(pod: Pod, storage: Storage) -> Iterator[str]:
             yield f"its claim {claim.metadata.name} has the volume {volume.metadata.name}, tied to {where}"
 
 
-def _tier_states(context: PodContext) -> list[TierState]:
+def _tier_states(facts: PodFacts, cache: PodCache) -> list[TierState]:
     """In the policy's order."""
-    assessments = sorted(assess(context), key=lambda each: each.tier.index)
-    return [replace(_tier_state(context, each), share=_share(context, each.tier)) for each in assessments]
+    assessments = sorted(assess(facts, cache), key=lambda each: each.tier.index)
+    return [replace(_tier_state(facts, each, cache), share=_share(facts, each.tier)) for each in assessments]
 
 
-def _share(context: PodContext, tier: Tier) -> str:
-    if context.share is None or not tier.has_share:
+def _share(facts: PodFacts, tier: Tier) -> str:
+    if facts.share is None or not tier.has_share:
         return ""
-    own = context.record.standing
-    count = context.share.others_in(tier) + bool(own and own.tier == tier.id)
+    own = facts.record.standing
+    count = facts.share.others_in(tier) + bool(own and own.tier == tier.id)
     comes_first = ", so it comes first for this one" * (
-        tier in context.share.due and not context.pod.spec.node_name
+        tier in facts.share.due and not facts.pod.spec.node_name
     )
-    return f"{tier.share}: it has {count} of the owner's {context.share.pods} pods{comes_first}"
+    return f"{tier.share}: it has {count} of the owner's {facts.share.pods} pods{comes_first}"
 
 
-def _tier_state(context: PodContext, assessment: Assessment) -> TierState:
-    tier, current = assessment.tier, context.record.tier
-    in_pool = context.state.usage.of(slot_in(tier, context.pod, context.rule)).get(PODS, 0)
-    used = pods_in_listing(tier, context.rule.counted or context.plan, in_pool)
-    if isinstance(assessment, Closed):
-        return TierState(tier.name, used, tier.cap, str(assessment), {})
+def _tier_state(facts: PodFacts, assessment: Assessment, cache: PodCache) -> TierState:
+    tier, current = assessment.tier, facts.record.tier
+    in_pool = cache.usage.of(slot_in(tier, facts.pod, facts.rule)).get(PODS, 0)
+    used = pods_in_listing(tier, facts.rule.counted or facts.plan, in_pool)
+    if assessment.code is Code.CLOSED:
+        return TierState(tier.name, used, tier.cap, assessment.words, {})
     if current and current.id == tier.id:
         return TierState(tier.name, used, tier.cap, "this pod is here", {})
-    members, refused = context.state.view.nodes.members(tier.nodes).names, objections(context, tier)
+    members = facts.view.nodes.members(tier.nodes).names
+    objections = cache.room.objections(facts.confined_to(tier), instead_of=[facts.record.uid])
+    refused = {name: objection for name, objection in objections.items() if name in members}
     is_full = len(refused) == len(members)
     state = _in_words(assessment, "no nodes" if not members else "no room" if is_full else "")
-    if isinstance(assessment, MayGrow | Full) and tier.can_be_asked:
+    if assessment.code in (Code.MAY_GROW, Code.FULL) and tier.can_be_asked:
         state += (
-            ", a placeholder asks for a node" if context.placeholder_in(tier) else ", but it is autoscaled"
+            ", a placeholder asks for a node"
+            if placeholder_in(facts.record, tier, cache)
+            else ", but it is autoscaled"
         )
-    if tier in context.open_tiers:
+    if tier in facts.open_tiers:
         state += f", open to this pod{_wait_in_words(tier)}"
     return TierState(tier.name, used, tier.cap, state, _grouped(refused) if is_full else {})
 
 
 def _in_words(assessment: Assessment, lack: str) -> str:
     """`lack` is what the fit model says of the tier's nodes, if none accepts the pod."""
-    if isinstance(assessment, AtCap):
-        cap = "at its cap" if assessment.is_by_pods else str(assessment)
+    if assessment.code is Code.AT_CAP:
+        cap = "at its cap" if assessment.reason == "AtMax" else assessment.words
         state = f"{lack}, {cap}" if lack else f"{cap}, so the pod may not use the room on its nodes"
-        return state + f"; Pending pods hold places: {assessment.holders}" * (
-            assessment.holders != NO_HOLDERS
-        )
-    if isinstance(
-        assessment, Unfit | Preempts | AwaitsBinds | AwaitsSpread | AwaitsTermination
-    ) or _is_by_spread(assessment):
-        return str(assessment)
-    return lack or ("has room" if isinstance(assessment, HasRoom) else "the scheduler found no room")
-
-
-def _is_by_spread(assessment: Assessment) -> bool:
-    return isinstance(assessment, Full) and assessment.by_spread
+        holders = assessment.holders
+        return state + f"; Pending pods hold places: {holders}" * (holders != NO_HOLDERS)
+    if assessment.code in (Code.UNFIT, Code.SOON) or assessment.reason in ("Preempts", "NoRoomInSpread"):
+        return assessment.words
+    return lack or ("has room" if assessment.code is Code.HAS_ROOM else "the scheduler found no room")
 
 
 def _wait_in_words(tier: Tier) -> str:
@@ -248,14 +238,14 @@ def _wait_in_words(tier: Tier) -> str:
     return ", holds it " + ("until the cap" if tier.wait == math.inf else f"for {format_duration(tier.wait)}")
 
 
-def _waits_for(pod: Pod, context: PodContext | None, intention: str, fits: bool) -> Iterator[str]:
+def _waits_for(pod: Pod, facts: PodFacts | None, intention: str, fits: bool) -> Iterator[str]:
     if pod.is_terminating or pod.is_finished:
         yield "nothing: it ended before it had a node"
         return
     others = [gate.name for gate in pod.spec.scheduling_gates if gate != OUR_GATE]
     yield from (f"whoever set the scheduling gate {name}, to lift it" for name in others)
-    if context and context.state.settings.ordering == "strict" and not others:
-        yield from _from_the_controller(context, intention)
+    if facts and not others:
+        yield from _from_the_controller(facts, intention)
     if pod.status.nominated_node_name:
         yield f"the pods that it preempted to leave {pod.status.nominated_node_name}"
     elif fits:
@@ -264,13 +254,13 @@ def _waits_for(pod: Pod, context: PodContext | None, intention: str, fits: bool)
         yield "a node that accepts it"
 
 
-def _from_the_controller(context: PodContext, intention: str) -> Iterator[str]:
-    is_gated = context.pod.is_gated
-    if context.rule.missing_policy and is_gated:
-        yield f"the controller, to confirm that {context.rule.missing_policy} is gone or invalid"
+def _from_the_controller(facts: PodFacts, intention: str) -> Iterator[str]:
+    is_gated = facts.pod.is_gated
+    if facts.rule.missing_policy and is_gated:
+        yield f"the controller, to confirm that {facts.rule.missing_policy} is gone or invalid"
     elif intention:
         yield intention
-    if (intention or is_gated) and context.state.view.lacks_controller():
+    if (intention or is_gated) and facts.view.lacks_controller():
         yield "a controller: none is running. Start one, or run `podplacer release`"
 
 

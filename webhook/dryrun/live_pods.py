@@ -7,7 +7,7 @@ from webhook.model.plan import Key
 from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.podspec.notes import workload_of
 from webhook.podspec.placeholder import is_placeholder
 from webhook.rules.owners import owners_of

@@ -98,6 +98,7 @@ class PodSpec(Value, frozen=True):
     priority: int = 0
     priority_class_name: str = ""
     preemption_policy: str = ""
+    termination_grace_period_seconds: int = 30
     scheduler_name: str = ""
     runtime_class_name: str = ""
     workload_ref: Present | None = None

@@ -2,30 +2,27 @@
 
 from dataclasses import replace
 
-from webhook.model.backoff import Backoff
+from webhook.model.base import ObjectMeta
 from webhook.model.plan import Key
-from webhook.placement.decide.decision import (
-    Action,
+from webhook.placement.decision import (
+    AwaitBinds,
     CreatePlaceholder,
     Decision,
     DeletePlaceholder,
-    EndAsk,
-    GetInLine,
+    EndReservation,
+    Move,
     Patch,
-    Removal,
     Rerank,
-    StartAsks,
+    Reserve,
     Unassume,
     Write,
 )
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.queue import Item
-from webhook.placement.state.records import OwnerStatus
-from webhook.placement.state.waiting import CAPACITY_FREED, POLICY_GRACE, AskOutcome, Gated
-
-_REFUSED_WRITES = Backoff(0.5, 60.0)
-_EVICTION_RETRY = 5.0
-_REFUSED_PLACEHOLDER_RETRY = 30.0
+from webhook.placement.state.records import OwnerStatus, of_pod, of_workload
+from webhook.placement.state.triggers import ROOM_FREED
+from webhook.placement.state.waiting import Gated, Outcome
+from webhook.placement.timing import POLICY_GRACE, RECREATE_PLACEHOLDER_AFTER, Cause
 
 
 def apply(cache: PodCache, item: Item, decision: Decision, now: float) -> None:
@@ -35,92 +32,109 @@ def apply(cache: PodCache, item: Item, decision: Decision, now: float) -> None:
         case Patch(old=old, new=new, placeholder=placeholder):
             cache.assume(old.metadata.uid, new, now)
             if placeholder:
-                cache.asks.deleting(placeholder, now)
-        case Removal(old=old, reservation=reservation):
+                cache.placeholders.deleting(placeholder, now)
+        case Move(old=old, reservation=reservation):
             if reservation:
-                cache.reservations.reserve(reservation, now)
+                cache.replacements.expect(reservation, now)
             cache.assume(old.metadata.uid, old, now)
-        case Rerank() as rerank:
-            _rerank(cache, item.uid, rerank, now)
-        case EndAsk(outcome):
-            _end_ask(cache, item.uid, outcome, now)
-        case action:
-            _prepare(cache, item, action, now)
-            cache.queue.add_at(item, decision.requeue_at, decision.triggers)
+        case Rerank(patches):
+            cache.ranks.were_sorted(item.uid)
+            for patch in patches:
+                cache.assume(patch.old.metadata.uid, patch.new, now)
+        case EndReservation(outcome):
+            _end_reservation(cache, item.uid, outcome, now)
+        case _:
+            _go_on_waiting(cache, item, decision, now)
 
 
 def _next_states(cache: PodCache, item: Item, decision: Decision, now: float) -> None:
     if decision.owner_state:
-        owner = item.uid if item.kind == "owner" else cache.records[item.uid].owner
-        cache.set_owner_state(owner, decision.owner_state)
+        cache.set_owner_state(item.uid, decision.owner_state)
     if decision.waiting:
         cache.set_waiting(item.uid, decision.waiting, now)
+    if decision.backs_off:
+        cache.backoffs.fail(decision.backs_off, now)
+    if decision.ends_backoff:
+        cache.backoffs.clear(decision.ends_backoff, now)
     if item.kind == "pod":
         cache.lines.set(item.uid, decision.in_line, now)
-        if not isinstance(decision.action, GetInLine):
-            cache.reservations.end_claimed(item.uid, now)
 
 
-def _prepare(cache: PodCache, item: Item, action: Action | None, now: float) -> None:
-    """For the actions after which the item goes on waiting."""
-    match action:
+def _go_on_waiting(cache: PodCache, item: Item, decision: Decision, now: float) -> None:
+    match decision.action:
         case Unassume():
-            cache.capacity.unassume(item.uid)
-            cache.queue.notify(CAPACITY_FREED, now)
-        case GetInLine(pod, until):
-            cache.capacity.get_in_line(pod, cache.records[item.uid].turn, until)
-        case StartAsks(asks):
-            for ask in asks:
-                cache.asks.start(ask, now)
+            cache.room.unassume(item.uid)
+            cache.queue.notify(ROOM_FREED, now)
+        case AwaitBinds(pod, until):
+            cache.room.get_in_line(pod, cache.records[item.uid].order, until)
+        case Reserve(reservations):
+            for reservation in reservations:
+                cache.reservations.start(reservation, now)
+            if item.kind == "pod":
+                cache.queue.add(item, now)
         case CreatePlaceholder():
-            cache.asks.give_turn(item.uid)
+            cache.reservations.begin_request(item.uid)
         case DeletePlaceholder(pod):
-            cache.asks.deleting(pod, now)
+            cache.placeholders.deleting(pod, now)
+    cache.queue.add_at(item, decision.requeue_at, decision.triggers)
 
 
-def _rerank(cache: PodCache, group: str, rerank: Rerank, now: float) -> None:
-    cache.ranks.tidied(group, rerank.rewrites)
-    for patch in rerank.patches:
-        cache.assume(patch.old.metadata.uid, patch.new, now)
-
-
-def _end_ask(cache: PodCache, uid: str, outcome: AskOutcome, now: float) -> None:
-    ask, waiting = cache.asks.end(uid, outcome, now), cache.records[uid].waiting
-    if ask is None:
+def _end_reservation(cache: PodCache, uid: str, outcome: Outcome, now: float) -> None:
+    ended, waiting = cache.reservations.end(uid, outcome, now), cache.records[uid].waiting
+    if ended is None:
         return
-    cache.asks.wake_asker(ask, now)
-    if waiting and outcome != "abandoned" and not ask.is_return:
+    cache.queue.add(Item("owner", ended.owner) if ended.purpose == "return" else Item("pod", uid), now)
+    if waiting and ended.request and ended.purpose == "ask" and outcome != "abandoned":
         # The next tier's wait starts here.
         state = replace(waiting.state, since=now) if isinstance(waiting.state, Gated) else waiting.state
-        failed = (*waiting.failed_asks, (ask.wanted, outcome))
+        failed = (*waiting.failed_asks, (ended.request.wanted, outcome))
         cache.set_waiting(uid, waiting._replace(state=state, failed_asks=failed), now)
 
 
-def placeholder_was_sent(cache: PodCache, name: str, result: str, now: float) -> None:
+def placeholder_was_sent(cache: PodCache, served: ObjectMeta, name: str, result: str, now: float) -> None:
     """A conflict means that one of that name exists, and the watch will show it."""
-    if result != "unknown":
-        cache.asks.placeholders_are_refused = result == "refused"
-    if result in ("refused", "unknown"):
-        cache.asks.create_again(name, now + (_REFUSED_PLACEHOLDER_RETRY if result == "refused" else 1.0), now)
+    key = of_workload(served, Cause.REFUSED_PLACEHOLDER)
+    if result == "refused":
+        cache.reservations.create_again(name, cache.backoffs.fail(key, now), now)
+    elif result == "unknown":
+        cache.reservations.create_again(name, now + RECREATE_PLACEHOLDER_AFTER, now)
+    else:
+        cache.backoffs.clear(key, now)
+
+
+def write_was_done(cache: PodCache, write: Write, now: float) -> None:
+    if write.verb == "evict":
+        cache.backoffs.clear(of_workload(write.old.metadata, Cause.REFUSED_EVICTION), now)
 
 
 def write_conflicted(cache: PodCache, write: Write, now: float) -> None:
     """The write did not happen, and the pod's newer state is on its way."""
-    if isinstance(write, Removal):
-        _cancel_removal(cache, write, now, now)
-
-
-def write_refused(cache: PodCache, write: Write, now: float) -> None:
-    """The write did not happen: the pod gives up its place, and is decided on again later."""
-    if isinstance(write, Removal):
-        _cancel_removal(cache, write, now, now + _EVICTION_RETRY)
-    record = cache.records.get(write.old.metadata.uid)
-    if record is None or record.assumed is not (write.new if isinstance(write, Patch) else write.old):
+    if not isinstance(write, Move) or write.reservation is None:
         return
-    if waiting := record.waiting:
-        failures = _REFUSED_WRITES.failed(waiting.failed_writes, now)
-        cache.set_waiting(record.uid, waiting._replace(failed_writes=failures), now)
-    cache.assume(record.uid, None, now)
+    owner = write.reservation.owner
+    cache.replacements.cancel(write.reservation, now)
+    if write.verb == "evict":
+        cache.set_owner_state(owner, cache.owner_state(owner)._replace(better_tiers_before=None))
+        cache.queue.add(Item("owner", owner), now)
+
+
+def write_refused(cache: PodCache, write: Write, retry_after: float, now: float) -> None:
+    """The write did not happen: the pod gives up its place, and is decided on again after a backoff."""
+    pod = write.old.metadata
+    key = (
+        of_workload(pod, Cause.REFUSED_EVICTION)
+        if write.verb == "evict"
+        else of_pod(pod, Cause.REFUSED_WRITE)
+    )
+    cache.backoffs.fail(key, now, at_least=retry_after)
+    _take_back(cache, write, now)
+
+
+def move_was_blocked(cache: PodCache, move: Move, now: float) -> None:
+    pod = move.old.metadata
+    key = of_workload(pod, Cause.FAILED_CHECK) if move.verb == "evict" else of_pod(pod, Cause.REFUSED_WRITE)
+    cache.backoffs.fail(key, now)
+    _take_back(cache, move, now)
 
 
 def policy_is_gone(cache: PodCache, uid: str, key: Key, asked_at: float, now: float) -> None:
@@ -135,7 +149,7 @@ def policy_is_gone(cache: PodCache, uid: str, key: Key, asked_at: float, now: fl
 
 
 def owner_was_read(cache: PodCache, owner: str, status: OwnerStatus, now: float) -> None:
-    cache.reservations.end_unwanted(owner, status, cache.pods_of(owner), now)
+    cache.replacements.cancel_unwanted(owner, status, cache.pods_of(owner), now)
 
 
 def first_ordinal_was_read(cache: PodCache, owner: str, status: OwnerStatus | None, now: float) -> None:
@@ -154,13 +168,8 @@ def owner_changed(cache: PodCache, owner: str) -> None:
     cache.set_owner_state(owner, cache.owner_state(owner)._replace(first_ordinal=None, has_one_pod=False))
 
 
-def _cancel_removal(cache: PodCache, removal: Removal, now: float, evict_again_at: float) -> None:
-    if removal.reservation is None:
-        return
-    owner = removal.reservation.owner
-    cache.reservations.cancel(removal.reservation, now)
-    if removal.verb == "evict":
-        state = cache.owner_state(owner)
-        failures = state.failed_returns._replace(until=max(state.failed_returns.until, evict_again_at))
-        cache.set_owner_state(owner, state._replace(depth_before=None, failed_returns=failures))
-        cache.queue.add(Item("owner", owner), now)
+def _take_back(cache: PodCache, write: Write, now: float) -> None:
+    write_conflicted(cache, write, now)
+    record = cache.records.get(write.old.metadata.uid)
+    if record and record.assumed is (write.new if isinstance(write, Patch) else write.old):
+        cache.assume(record.uid, None, now)

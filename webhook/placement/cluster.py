@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from webhook.model.base import ObjectMeta
 from webhook.model.plan import Key
 from webhook.model.pod import Pod
-from webhook.placement.decide.decision import Event, Write
+from webhook.placement.decision import Event, Write
 from webhook.placement.state.records import OwnerStatus
 
 

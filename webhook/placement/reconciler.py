@@ -7,20 +7,19 @@ from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement import apply
+from webhook.placement.asks.asking import decide_ask, decide_placeholder
+from webhook.placement.choose import decide_pod
 from webhook.placement.cluster import Cluster
-from webhook.placement.decide.asking import decide_ask, decide_placeholder
-from webhook.placement.decide.context import PodContext
-from webhook.placement.decide.decision import Decision
-from webhook.placement.decide.pod import decide_pod
-from webhook.placement.decide.reranking import decide_ranks
-from webhook.placement.decide.returning import decide_return
-from webhook.placement.marking import Marker
+from webhook.placement.decision import Decision, Move, Patch, Reserve
+from webhook.placement.labelling import Labeller
+from webhook.placement.moves.returning import decide_return
+from webhook.placement.ranks.reranking import decide_ranks
 from webhook.placement.requests import Requests
-from webhook.placement.state.cache import PodCache
-from webhook.placement.state.queue import Item, WorkQueue
+from webhook.placement.state.pods import PodCache
+from webhook.placement.state.queue import Item
 from webhook.placement.state.records import AutoscalerEvent, OwnerStatus
+from webhook.placement.timing import LOOK_AGAIN_EVERY, NEVER, RETRY_AFTER_ERROR
 
-RETRY_AFTER_ERROR = 30.0
 # Answers come first. Pods that run already come after those that wait, and both may adopt a placeholder.
 _KINDS = ("ask", "pod", "ranks", "owner", "placeholder")
 
@@ -47,28 +46,29 @@ class Reconciler:
         on_error: OnError = _raise,
         rest_per_pod: float = 0.0,
         returns_pods: bool = True,
-        queue: WorkQueue | None = None,
     ) -> None:
-        self.cache = PodCache(view, settings, queue)
+        self.cache = PodCache(view, settings)
+        self.lost_wake_ups = 0  # how often the periodic look has changed a decision
+        self._look_again_at = NEVER
         self._requests = Requests(self.cache, cluster, clock)
-        self._marker = Marker(self.cache, cluster, clock)
+        self._labeller = Labeller(self.cache, cluster, clock)
         self._clock, self._on_error, self._rest_per_pod = clock, on_error, rest_per_pod
         self._returns_pods = returns_pods
         self._unobserved: dict[str, Pod] = {}  # the latest state of each pod that the cache failed on
         self._changed_nodes: dict[str, None] = {}
         self._changed_namespaces: dict[str, None] = {}
-        self._supplies_changed = False
+        self._storage_changed = False
 
     @property
     def next_at(self) -> float:
         if (
             self._changed_nodes
             or self._changed_namespaces
-            or self._supplies_changed
+            or self._storage_changed
             or self._requests.has_lookups
         ):
             return self._clock()
-        return min(self.cache.queue.next_at, self.cache.timers.next_at)
+        return min(self.cache.queue.next_at, self.cache.timers.next_at, self._look_again_at)
 
     def pod_changed(self, pod: Pod) -> None:
         self._unobserved[pod.metadata.uid] = pod
@@ -93,7 +93,7 @@ class Reconciler:
 
     def supplies_changed(self) -> None:
         """A claim, a volume, a storage class or a DeviceClass changed."""
-        self._supplies_changed = True
+        self._storage_changed = True
 
     def rules_changed(self, namespace: str) -> None:
         """A policy or the labels of this namespace changed; with "", a cluster-wide object."""
@@ -111,21 +111,25 @@ class Reconciler:
         self.cache.add_autoscaler_event(event, self._clock())
 
     def reconcile(self) -> None:
-        now, queue = self._clock(), self.cache.queue
+        now, queue, timers = self._clock(), self.cache.queue, self.cache.timers
         self.catch_up()
-        for call in self.cache.timers.take(now):
-            self._guarded("a timer", call, now)
-        while queue.next_at <= now:
-            for item in sorted(queue.take(now, self._rest_per_pod), key=self._turn):
+        while min(timers.next_at, queue.next_at) <= now:
+            for call in timers.take(now):
+                self._guarded("a timer", call, now)
+            for item in (
+                sorted(queue.take(now, self._rest_per_pod), key=self._order) if queue.next_at <= now else ()
+            ):
                 self._guarded(item, partial(self._serve, item), now, retry=partial(queue.add, item))
+        if self._look_again_at <= now:
+            self._look_again(now)
         self._requests.send_lookups(now)
 
     def catch_up(self) -> None:
         """Brings the pods in line with the nodes and rules that changed, once for a burst of changes."""
         cache, now = self.cache, self._clock()
-        if self._supplies_changed:
-            self._supplies_changed = False
-            cache.supplies_changed(now)
+        if self._storage_changed:
+            self._storage_changed = False
+            cache.storage_changed(now)
         nodes, self._changed_nodes = self._changed_nodes, {}
         namespaces, self._changed_namespaces = self._changed_namespaces, {}
         stale = dict.fromkeys(cache.pods_on_nodes(nodes) if nodes else ())
@@ -139,41 +143,65 @@ class Reconciler:
             if pod := self._unobserved.get(uid):
                 self.cache.observe(pod, now)
                 del self._unobserved[uid]
-                self._marker.check(uid, now)
+                self._labeller.check(uid, now)
 
         self._guarded(Item("pod", uid), observe, now, retry=partial(self._observe, uid))
 
     def _refresh(self, uid: str, now: float) -> None:
         retry = partial(self._refresh, uid)
         self._guarded(Item("pod", uid), partial(self.cache.refresh, uid), now, retry=retry)
-        self._marker.check(uid, now)
+        self._labeller.check(uid, now)
 
-    def _turn(self, item: Item) -> tuple[int, int, float, int]:
-        """Within a kind, by the pod's priority and then by its age."""
+    def _order(self, item: Item) -> tuple[int, int, float, int]:
+        """Items are served by kind, and within a kind by the pod's priority and then by its age."""
         record = self.cache.records.get(item.uid)
         if record is None or record.waiting is None:
             return _KINDS.index(item.kind), 0, 0.0, 0
-        return _KINDS.index(item.kind), *record.turn
+        return _KINDS.index(item.kind), *record.order
 
-    def _serve(self, item: Item, now: float) -> None:
-        if decision := self._decide(item, now):
-            apply.apply(self.cache, item, decision, now)
-            self._requests.carry_out(item, decision, now)
+    def _look_again(self, now: float) -> None:
+        """At each pod and owner that waits, in case a change should have woken it and did not.
+
+        Only the first changed decision counts as a lost wake-up, since it may be the cause of the others.
+        """
+        indexes, queue = self.cache.indexes, self.cache.queue
+        items = [Item("pod", uid) for pods in indexes.policies.values() for uid in pods.waiting]
+        items += [Item("owner", uid) for uid, owner in indexes.owners.items() if owner.away]
+        self._look_again_at = now + LOOK_AGAIN_EVERY if items else NEVER
+        counted = self.lost_wake_ups
+
+        def look(item: Item, now: float) -> None:
+            if isinstance(self._serve(item, now).action, Patch | Move | Reserve):
+                self.lost_wake_ups = counted + 1
+
+        for item in sorted((item for item in items if not queue.is_woken(item)), key=self._order):
+            self._guarded(item, partial(look, item), now, retry=partial(queue.add, item))
+
+    def _serve(self, item: Item, now: float) -> Decision:
+        decision = self._decide(item, now)
+        if decision is None:
+            return Decision()
+        apply.apply(self.cache, item, decision, now)
+        self._requests.carry_out(item, decision, now)
+        if self._look_again_at == NEVER:
+            self._look_again_at = now + LOOK_AGAIN_EVERY
+        return decision
 
     def _decide(self, item: Item, now: float) -> Decision | None:
+        cache = self.cache
         if item.kind == "owner":
-            return decide_return(self.cache, item.uid, now) if self._returns_pods else None
+            return decide_return(cache, item.uid, now) if self._returns_pods else None
         if item.kind == "ranks":
-            return decide_ranks(self.cache, item.uid, now) if self.cache.ranks.members(item.uid) else None
+            return decide_ranks(cache, item.uid, now)
         if item.kind == "placeholder":
-            return decide_placeholder(self.cache, item.uid, now)
+            return decide_placeholder(cache, item.uid, now)
         if item.kind == "ask":
-            ask = self.cache.asks.of(item.uid)
-            return decide_ask(self.cache, ask, now) if ask else None
-        record = self.cache.records.get(item.uid)
+            ask = cache.reservations.of(item.uid)
+            return decide_ask(ask, ask.request, cache, now) if ask and ask.request else None
+        record = cache.records.get(item.uid)
         if record is None or record.rule is None or record.waiting is None or record.assumed:
             return None
-        return decide_pod(PodContext(self.cache, record, record.rule, now), record.waiting)
+        return decide_pod(record, record.rule, record.waiting, cache, now)
 
     def _guarded(
         self,

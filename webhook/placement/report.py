@@ -8,7 +8,7 @@ from webhook.model.plan import Amounts, Key, Plan, Tier
 from webhook.model.quantity import in_words
 from webhook.model.quota import QUOTA_KIND, Quota
 from webhook.nodepools.sync import Conflict
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
 from webhook.placement.state.slots import PODS, pods_in_listing
 from webhook.rules.compose import composer_for

@@ -3,31 +3,28 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from webhook.model.backoff import Backoff
 from webhook.model.base import ObjectMeta
 from webhook.model.plan import Key
 from webhook.model.pod import Pod
 from webhook.placement import apply
 from webhook.placement.cluster import Cluster, Outcome
-from webhook.placement.decide.decision import (
+from webhook.placement.decision import (
     CreatePlaceholder,
     Decision,
     DeletePlaceholder,
     Event,
     LookUpOwner,
     LookUpPolicy,
+    Move,
     Patch,
-    Removal,
     Rerank,
     Write,
 )
-from webhook.placement.evictions import EvictionCheck
-from webhook.placement.state.cache import PodCache
+from webhook.placement.moves.check import Block, check
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.queue import Item
 from webhook.placement.state.records import OwnerStatus
-
-UNANSWERED = Backoff(0.1, 30.0)
-_RERANK_EVERY = 0.005  # so that a new rule for many pods never delays a release
+from webhook.placement.timing import BETWEEN_SLOW_WRITES, UNANSWERED_WRITES
 
 
 class Requests:
@@ -45,17 +42,11 @@ class Requests:
 
     def carry_out(self, item: Item, decision: Decision, now: float) -> None:
         match decision.action:
-            case Removal(verb="evict") as eviction:
-                proceed, hold = (
-                    partial(self._send_now, eviction, decision.event),
-                    partial(self._hold, eviction),
-                )
-                EvictionCheck(eviction, self._cluster, proceed, hold).start()
             case Patch(placeholder=Pod() as placeholder) as release:
                 self._cluster.delete_placeholder(
-                    placeholder, lambda _: self._send_now(release, decision.event)
+                    placeholder, lambda _: self._write(release, decision.event, 0)
                 )
-            case Patch() | Removal() as write:
+            case Patch() | Move() as write:
                 self._send(write, decision.event, 0, now)
                 self._check_owner_of(write)
             case Rerank(patches):
@@ -75,7 +66,7 @@ class Requests:
 
     def check_owner(self, uid: str) -> None:
         """Finds out whether the owner still wants the replacements that we hold room for."""
-        if self._cache.reservations.expected(uid):
+        if self._cache.replacements.expected(uid):
             self._owners[uid] = None
 
     def send_lookups(self, now: float) -> None:
@@ -91,27 +82,21 @@ class Requests:
             uid, pod = self._ordinals.popitem()
             self._cluster.read_owner(pod, partial(self._first_ordinal_read, uid))
         for uid in owners:
-            if reservation := next(iter(self._cache.reservations.expected(uid)), None):
-                self._cluster.read_owner(reservation.removed, partial(self._owner_read, uid))
+            if reservation := next(iter(self._cache.replacements.expected(uid)), None):
+                self._cluster.read_owner(reservation.pod, partial(self._owner_read, uid))
 
     def _check_owner_of(self, write: Write) -> None:
-        """It may have been scaled down just before a removal. After one that failed, it has a pod more."""
-        if isinstance(write, Removal) and write.reservation:
+        """The owner may have shrunk just before a move. After one that failed, it has a pod more."""
+        if isinstance(write, Move) and write.reservation:
             self.check_owner(write.reservation.owner)
 
     def _send_in_turn(self, patches: Sequence[Patch], now: float) -> None:
         for patch in patches:
-            self._reranks_until = max(now, self._reranks_until) + _RERANK_EVERY
+            self._reranks_until = max(now, self._reranks_until) + BETWEEN_SLOW_WRITES
             self._cache.timers.add(self._reranks_until, partial(self._send, patch, None, 0))
 
-    def _send_now(self, write: Write, event: Event | None) -> None:
-        self._send(write, event, 0, self._clock())
-
-    def _hold(self, eviction: Removal) -> None:
-        apply.write_refused(self._cache, eviction, self._clock())
-
     def _placeholder_sent(self, served: ObjectMeta, name: str, outcome: Outcome) -> None:
-        apply.placeholder_was_sent(self._cache, name, outcome.result, self._clock())
+        apply.placeholder_was_sent(self._cache, served, name, outcome.result, self._clock())
         if outcome.result == "refused":
             message = (
                 "podplacer cannot create a placeholder to ask for a node, so no autoscaler sees this pod. "
@@ -120,35 +105,57 @@ class Requests:
             self._cluster.record_event(served, Event("PlaceholderRefused", message))
 
     def _send(self, write: Write, event: Event | None, attempt: int, now: float) -> None:
+        """Every try of a move passes the check, since the cluster may have changed after the last one."""
+        if isinstance(write, Move) and self._is_current(write):
+            check(write, self._cluster, partial(self._checked, write, event, attempt))
+        else:
+            self._write(write, event, attempt)
+
+    def _checked(self, move: Move, event: Event | None, attempt: int, block: Block | None) -> None:
+        if block is None or not self._is_current(move):
+            self._write(move, event, attempt)
+        else:
+            apply.move_was_blocked(self._cache, move, self._clock())
+            self._report_refusal(move, block.message)
+
+    def _write(self, write: Write, event: Event | None, attempt: int) -> None:
         if self._is_current(write):
             self._cluster.write(write, partial(self._answered, write, event, attempt))
         elif (record := self._cache.records.get(write.old.metadata.uid)) and not record.pod.is_terminating:
-            apply.write_conflicted(self._cache, write, now)  # the pod has changed, and is still there
-            self._check_owner_of(write)
+            self._conflicted(write)  # the pod has changed, and is still there
 
     def _is_current(self, write: Write) -> bool:
         record = self._cache.records.get(write.old.metadata.uid)
         return record is not None and record.observed is write.old
 
     def _answered(self, write: Write, event: Event | None, attempt: int, outcome: Outcome) -> None:
-        now, pod = self._clock(), write.old.metadata
-        if outcome.result in ("conflict", "refused"):
-            self._check_owner_of(write)
-        if outcome.result == "done" and event:
-            self._cluster.record_event(pod, event)
+        now = self._clock()
+        if outcome.result == "done":
+            apply.write_was_done(self._cache, write, now)
+            if event:
+                self._cluster.record_event(write.old.metadata, event)
         elif outcome.result == "conflict":
-            apply.write_conflicted(self._cache, write, now)
+            self._conflicted(write)
         elif outcome.result == "refused":
-            apply.write_refused(self._cache, write, now)
             message = f"podplacer cannot {write.verb} this pod, and will try again: {outcome.message}"
-            refusal = (
+            apply.write_refused(self._cache, write, outcome.retry_after, now)
+            self._report_refusal(write, message)
+        else:
+            # The pod keeps its place. The write cannot happen twice, so it is sent until an answer comes.
+            delay = max(UNANSWERED_WRITES.delay(attempt), outcome.retry_after)
+            self._cache.timers.add(now + delay, partial(self._send, write, event, attempt + 1))
+
+    def _conflicted(self, write: Write) -> None:
+        self._check_owner_of(write)
+        apply.write_conflicted(self._cache, write, self._clock())
+
+    def _report_refusal(self, write: Write, message: str) -> None:
+        self._check_owner_of(write)
+        if message:
+            event = (
                 Event("ReturnBlocked", message) if write.verb == "evict" else Event("WriteRefused", message)
             )
-            self._cluster.record_event(pod, refusal)
-        elif outcome.result == "unknown":
-            # The pod keeps its place. The write cannot happen twice, so it is sent until an answer comes.
-            delay = max(UNANSWERED.delay(attempt), outcome.retry_after)
-            self._cache.timers.add(now + delay, partial(self._send, write, event, attempt + 1))
+            self._cluster.record_event(write.old.metadata, event)
 
     def _policy_read(self, key: Key, uids: Sequence[str], asked_at: float, exists: bool | None) -> None:
         for uid in uids if exists is False else ():

@@ -17,7 +17,7 @@ from webhook.model.pod import Condition, Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.cluster import Outcome
-from webhook.placement.decide.decision import Removal
+from webhook.placement.decision import Move
 from webhook.placement.resolve import resolve_existing
 from webhook.placement.state.records import OwnerStatus
 
@@ -84,11 +84,15 @@ class _ReturningCluster(SimulatedCluster):
         self.create(replica)
         replica.admitted = replacement
 
-    def _replace(self, removal: Removal) -> Outcome:
+    def _replace(self, removal: Move) -> Outcome:
         metadata = removal.old.metadata
         if removal.verb != "evict":
             return super()._replace(removal)
-        attempt = metadata.namespace, metadata.name, removal.reservation.tier if removal.reservation else None
+        attempt = (
+            metadata.namespace,
+            metadata.name,
+            removal.reservation.tier.id if removal.reservation else None,
+        )
         if attempt in self._tried:
             return Outcome("refused", "its replacement did not land there, and would not the next time")
         self._tried.add(attempt)

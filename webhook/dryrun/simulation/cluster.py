@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from webhook.dryrun.simulation.autoscaler import Autoscaler
-from webhook.dryrun.simulation.queue import SparingQueue
 from webhook.dryrun.simulation.replica import Replica
 from webhook.dryrun.simulation.scheduler import Scheduler
 from webhook.dryrun.simulation.volumes import bind_on, renew_ephemeral
@@ -19,7 +18,7 @@ from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.cluster import Outcome
-from webhook.placement.decide.decision import Event, Patch, Removal, Write
+from webhook.placement.decision import Event, Move, Patch, Write
 from webhook.placement.reconciler import Reconciler
 from webhook.placement.state.records import AutoscalerEvent, OwnerStatus
 
@@ -36,10 +35,7 @@ class SimulatedCluster:
     ) -> None:
         self._nodes, self._storage, self._autoscaler = view.nodes, view.storage, autoscaler
         self.snapshot = Snapshot(lambda name: _labels_of(name, view), view.storage)
-        self._queue = SparingQueue()
-        self._reconciler = Reconciler(
-            view, settings, self, lambda: self._now, returns_pods=self.returns_pods, queue=self._queue
-        )
+        self._reconciler = Reconciler(view, settings, self, lambda: self._now, returns_pods=self.returns_pods)
         self._has_controller = settings.ordering == "strict"
         self.victims: list[tuple[Pod, str]] = []  # live pods, each with who would preempt it
         self.waiting = 0
@@ -48,7 +44,6 @@ class SimulatedCluster:
         self._versions = itertools.count(1)
         self._start = self._now = now
         self._waits = 0.0  # the most that one pod's tiers can make it wait
-        self._writes = 0  # since crowds were last woken
         for node in view.nodes:
             self.snapshot.put_node(node)
         for pod in existing:
@@ -84,27 +79,14 @@ class SimulatedCluster:
                 return bound_any
 
     def wait_out(self) -> None:
-        """Moves the clock on, in growing strides, until no wait could still end in a bind.
-
-        Waits end in their order. Crowds are woken only after as many writes as there are waiting pods, and
-        at the end, or each different wait would cost a turn of every pod.
-        """
+        """Moves the clock on, in growing strides, until no wait could still end in a bind."""
         last_bind = self._now
-        while self.waiting:
-            has_turn = self._next_turn < last_bind + self._waits + _PATIENCE
-            if self._queue.put_off and (self._writes >= self.waiting or not has_turn):
-                self._queue.catch_up(self._now)
-                self._writes = 0
-            elif has_turn:
-                self._queue.is_sparing = True
-                self._now = max(self._next_turn, self._now + (self._now - last_bind) / 4)
-            else:
-                return
+        while self.waiting and self._next_turn < last_bind + self._waits + _PATIENCE:
+            self._now = max(self._next_turn, self._now + (self._now - last_bind) / 4)
             if self.settle():
                 last_bind = self._now
 
     def write(self, write: Write, done: Callable[[Outcome], None]) -> None:
-        self._writes += 1
         done(self._patch(write) if isinstance(write, Patch) else self._replace(write))
 
     def create_placeholder(self, pod: Pod, done: Callable[[Outcome], None]) -> None:
@@ -183,7 +165,7 @@ class SimulatedCluster:
             self._scheduler.offer(replica)
         return Outcome("done")
 
-    def _replace(self, removal: Removal) -> Outcome:
+    def _replace(self, removal: Move) -> Outcome:
         replica = self._replicas.pop(removal.old.metadata.uid, None)
         if replica is None:
             return Outcome("refused", "live pods stay as they are")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from webhook.dryrun.simulation.fullness import Fullness, fullness
 from webhook.fit import Snapshot
-from webhook.model.plan import Key, Tier
-from webhook.placement.decide.context import PodContext
+from webhook.model.plan import Key
+from webhook.placement.gather import facts_of, placeholder_in
 from webhook.placement.report import POOL_KIND
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.podspec.placeholder import is_placeholder
 
 
@@ -64,12 +64,7 @@ def _pools_asked(cache: PodCache, now: float) -> Iterator[str]:
     """Once for each pod that an autoscaler sees there: by its placeholder, or by itself."""
     for record in cache.records.values() if cache.view.catalog.pools.autoscaled else ():
         if record.rule and record.rule.plan:
-            context = PodContext(cache, record, record.rule, now)
-            unbound = (each for each in context.plan.tiers if _has_unbound_placeholder(context, each))
-            own = context.open_tiers if record.pod.is_unschedulable else ()
+            placeholders = ((tier, placeholder_in(record, tier, cache)) for tier in record.rule.plan.tiers)
+            unbound = (tier for tier, pod in placeholders if pod and not pod.spec.node_name)
+            own = facts_of(record, record.rule, cache, now).open_tiers if record.pod.is_unschedulable else ()
             yield from {tier.pool.name for tier in (*unbound, *own) if tier.pool.autoscaled}
-
-
-def _has_unbound_placeholder(context: PodContext, tier: Tier) -> bool:
-    placeholder = context.placeholder_in(tier)
-    return placeholder is not None and not placeholder.spec.node_name

@@ -6,7 +6,7 @@ from webhook.model.plan import Key
 from webhook.model.quantity import in_words
 from webhook.model.quota import QUOTA_KIND
 from webhook.placement.report import ResourceUse, report_on
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from webhook.dryrun.live_pods import is_active
 from webhook.model.plan import Key
 from webhook.model.quota import QUOTA_KIND
 from webhook.placement.report import POOL_KIND, TierUse, report_on
-from webhook.placement.state.cache import PodCache
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
 
 LABEL = "label"

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from webhook.dryrun.live_pods import is_active, workload_key
 from webhook.fit import shape, summarize
 from webhook.model.pod import OUR_GATE
-from webhook.placement.decide.assess import assess
-from webhook.placement.decide.assessment import Full, HasRoom
-from webhook.placement.decide.caps import pools_left_out
-from webhook.placement.decide.context import PodContext
-from webhook.placement.decide.reasons import reason_for
-from webhook.placement.decide.select import select
-from webhook.placement.state.cache import PodCache
+from webhook.placement.assessment import Code, first_choice, tiers_with
+from webhook.placement.facts import PodFacts
+from webhook.placement.filters import assess
+from webhook.placement.filters.limits import pools_left_out
+from webhook.placement.gather import facts_of
+from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
+from webhook.placement.words import reason_for
 
 _OBJECTIONS_NAMED = 3
 
@@ -48,20 +48,20 @@ def _before_the_scheduler(record: Record, cache: PodCache, now: float) -> str:
         return "the pods that it preempted have yet to leave"
     if not (pod.is_gated or pod.is_unschedulable):
         return "the scheduler has yet to answer"
-    return _by_tier(PodContext(cache, record, record.rule, now)) if record.rule else ""
+    return _by_tier(facts_of(record, record.rule, cache, now), cache) if record.rule else ""
 
 
-def _by_tier(context: PodContext) -> str:
-    is_gated = context.pod.is_gated
-    if context.denial and is_gated:
-        return f"its rules leave it no tier: {context.denial}"
-    assessments = assess(context) if context.usable_tiers or is_gated else ()
-    choice = select(assessments)
-    if is_gated and (isinstance(choice, HasRoom) or not assessments):
+def _by_tier(facts: PodFacts, cache: PodCache) -> str:
+    is_gated = facts.pod.is_gated
+    if facts.denial and is_gated:
+        return f"its rules leave it no tier: {facts.denial}"
+    assessments = assess(facts, cache) if facts.usable_tiers or is_gated else ()
+    choice = first_choice(assessments)
+    if is_gated and ((choice and choice.code is Code.HAS_ROOM) or not assessments):
         return "the controller has yet to release it"
-    full = (each.tier for each in assessments if is_gated and isinstance(each, Full))
+    full = tiers_with(assessments, Code.FULL) if is_gated else []
     return (
-        reason_for(assessments, (choice or assessments[-1]).tier, pools_left_out(context, full))
+        reason_for(assessments, (choice or assessments[-1]).tier, pools_left_out(facts, full))
         if assessments
         else ""
     )
@@ -71,7 +71,7 @@ def _objections(record: Record, cache: PodCache, known: dict[Hashable, str]) -> 
     """This asks every node, so it is done once for an owner's pods of one shape."""
     alike = record.owner or record.uid, shape(record.pod)
     if alike not in known:
-        found = cache.capacity.objections(record.pod, instead_of=[record.uid])
+        found = cache.room.objections(record.pod, instead_of=[record.uid])
         known[alike] = _in_words(summarize(found.values()), len(found), len(cache.view.nodes))
     return known[alike]
 

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from webhook.model.plan import Amounts
-from webhook.placement.state.queue import Timers, WorkQueue
+from webhook.placement.state.queue import WorkQueue
 from webhook.placement.state.records import InLine, Slot
-from webhook.placement.state.waiting import usage_changed
-
-# What is freed is kept for the first pod only while the use goes on falling, at least this often.
-_MUST_FALL_WITHIN = 300.0
-# Jobs end by themselves, so a pod that needs no more than that is given longer.
-_JOBS_MUST_END_WITHIN = 1800.0
-# After that, the use at which it stopped is taken to stay for this long.
-_STALLED_FOR = 3600.0
+from webhook.placement.state.triggers import place_freed
+from webhook.placement.timing import JOBS_MUST_END_WITHIN, STALLED_USE_STAYS_FOR, USE_MUST_FALL_WITHIN
 
 
 @dataclass(slots=True)
@@ -25,8 +19,8 @@ class _Line:
 
 
 class Lines:
-    def __init__(self, queue: WorkQueue, timers: Timers) -> None:
-        self._queue, self._timers = queue, timers
+    def __init__(self, queue: WorkQueue) -> None:
+        self._queue, self._timers = queue, queue.timers
         self._lines: dict[Slot, _Line] = {}
         self._slot_of: dict[str, Slot] = {}  # by uid, of each pod that is first in a line
         self._stalled_at: dict[Slot, Counter[str]] = {}
@@ -51,7 +45,7 @@ class Lines:
         if in_line is None:
             return
         line = self._lines.setdefault(in_line.slot, _Line(in_line))
-        if in_line.turn <= line.first.turn:
+        if in_line.order <= line.first.order:
             self._slot_of.pop(line.first.uid, None)
             self._slot_of[uid], line.first = in_line.slot, in_line
 
@@ -61,24 +55,24 @@ class Lines:
             return
         line.lowest_use = used.copy() if line.lowest_use is None else line.lowest_use & used
         self._stop_timer(line)
-        patience = _JOBS_MUST_END_WITHIN if line.first.awaits_jobs else _MUST_FALL_WITHIN
+        patience = JOBS_MUST_END_WITHIN if line.first.awaits_jobs else USE_MUST_FALL_WITHIN
         line.timer = self._timers.add(now + patience, partial(self._give_up, slot, line.lowest_use))
 
     def _give_up(self, slot: Slot, lowest_use: Counter[str], now: float) -> None:
         self._close(slot, now)
         self._stalled_at[slot] = lowest_use
-        self._timers.add(now + _STALLED_FOR, partial(self._try_again, slot, lowest_use))
+        self._timers.add(now + STALLED_USE_STAYS_FOR, partial(self._try_again, slot, lowest_use))
 
     def _try_again(self, slot: Slot, stalled_at: Counter[str], now: float) -> None:
         if self._stalled_at.get(slot) is stalled_at:
             del self._stalled_at[slot]
-            self._queue.notify(usage_changed(slot.key), now)
+            self._queue.notify(place_freed(slot), now)
 
     def _close(self, slot: Slot, now: float) -> None:
         line = self._lines.pop(slot)
         del self._slot_of[line.first.uid]
         self._stop_timer(line)
-        self._queue.notify(usage_changed(slot.key), now)
+        self._queue.notify(place_freed(slot), now)
 
     def _stop_timer(self, line: _Line) -> None:
         if line.timer is not None:

@@ -4,10 +4,8 @@ from webhook.model import names
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.state.records import Record
+from webhook.placement.timing import EVENT_LIFETIME
 from webhook.podspec.notes import is_marked_for
-
-# An Event lasts an hour, and an older pod may well be older than the label that names it.
-_RECENT = 3600.0
 
 
 def needs_reconcile(record: Record, view: View, settings: Settings, now: float) -> bool:
@@ -43,7 +41,8 @@ def was_missed(record: Record, settings: Settings, now: float) -> bool:
         return False
     if not (rule.plan or rule.denial) or (rule.policy and metadata.created < rule.policy.metadata.created):
         return False
-    return settings.mode == "enforce" and now - metadata.created < _RECENT
+    # An older pod may well be older than the label that names it.
+    return settings.mode == "enforce" and now - metadata.created < EVENT_LIFETIME
 
 
 def is_away(record: Record) -> bool:

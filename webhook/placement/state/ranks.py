@@ -4,10 +4,10 @@ from bisect import bisect_left, insort
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 
-from webhook.model.backoff import Failures
 from webhook.model.plan import TierId
 from webhook.placement.state.queue import Item, WorkQueue
-from webhook.placement.state.records import Standing, Tally, Tidiness
+from webhook.placement.state.records import Standing, Tally
+from webhook.placement.timing import RANKS_SETTLE
 
 _ALL, _DISTINCT = "all", "distinct"
 
@@ -17,7 +17,7 @@ class _Group:
     uids: dict[str, None] = field(default_factory=dict)
     # Sorted: of all its pods, and of those that are in a tier or could land in it. 0 is for no rank yet.
     ranks: dict[Hashable, list[int]] = field(default_factory=dict)
-    tidiness: Tidiness = field(default_factory=Tidiness)
+    changed_at: float | None = None  # since the ranks were last sorted
 
 
 class Ranks:
@@ -50,19 +50,20 @@ class Ranks:
             del self._groups[name]
             self._queue.discard(Item("ranks", name))
         elif group and is_rewritten:
-            group.tidiness = group.tidiness._replace(changed_at=now)
-            self._queue.add_at(Item("ranks", name), group.tidiness.due)
+            group.changed_at = now
+            self._queue.add_at(Item("ranks", name), now + RANKS_SETTLE)
 
     def members(self, name: str) -> Collection[str]:
         group = self._groups.get(name)
         return group.uids if group else ()
 
-    def tidiness(self, name: str) -> Tidiness:
+    def sort_at(self, name: str) -> float | None:
+        """When the group's ranks are due to be sorted; None if they are in order."""
         group = self._groups.get(name)
-        return group.tidiness if group else Tidiness()
+        return group.changed_at + RANKS_SETTLE if group and group.changed_at is not None else None
 
-    def tidied(self, name: str, rewrites: Failures) -> None:
-        self._groups[name].tidiness = Tidiness(None, rewrites)
+    def were_sorted(self, name: str) -> None:
+        self._groups[name].changed_at = None
 
     def lowest_free(self, name: str) -> int:
         ranks = self._ranks(name, _DISTINCT)

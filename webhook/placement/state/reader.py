@@ -1,33 +1,32 @@
 """All that a decision may ask of the state."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Protocol
 
 from webhook.fit import Objection
 from webhook.fit.claims import VolumeNeeds
 from webhook.fit.peers import PeerTerm
 from webhook.fit.shapes import Spread
+from webhook.model.backoff import Failures
 from webhook.model.base import ObjectMeta
-from webhook.model.nodeset import NodeSet, Wanted
+from webhook.model.nodeset import NodeSet
 from webhook.model.plan import Key, Tier, TierId
 from webhook.model.pod import Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.state.records import (
-    Ask,
+    BackoffKey,
     Holders,
     InLine,
     OwnerState,
     Record,
-    Refusal,
-    Reservation,
     Slot,
     SpreadCounts,
     Standing,
     Tally,
-    Tidiness,
 )
-from webhook.placement.state.waiting import Turn, UnschedulableMark
+from webhook.placement.state.reservation import Reservation
+from webhook.placement.state.waiting import QueueOrder, Verdict
 
 
 class UsageReader(Protocol):
@@ -45,7 +44,7 @@ class LinesReader(Protocol):
     def stalled_at(self, slot: Slot) -> Mapping[str, int]: ...
 
 
-class CapacityReader(Protocol):
+class RoomReader(Protocol):
     @property
     def generation(self) -> int:
         """Rises whenever a pod that did not fit might fit now."""
@@ -60,7 +59,7 @@ class CapacityReader(Protocol):
         """A node on which the pod could preempt others."""
 
     def uncertain_until(
-        self, pod: Pod, turn: Turn, *, has_room: bool, instead_of: Sequence[str], now: float
+        self, pod: Pod, order: QueueOrder, *, has_room: bool, instead_of: Sequence[str], now: float
     ) -> float | None:
         """How long to wait for binds, if `has_room` could turn out wrong by how the scheduler packs."""
 
@@ -84,53 +83,55 @@ class CapacityReader(Protocol):
         """Why each node that refuses the pod does so. It asks every node."""
 
 
-class MarksReader(Protocol):
-    def of_equivalent(self, pod: Pod) -> UnschedulableMark | None: ...
+class VerdictsReader(Protocol):
+    def of_equivalent(self, pod: Pod) -> Verdict | None: ...
 
 
 class ReservationsReader(Protocol):
-    def claimed_by(self, uid: str) -> Reservation | None: ...
+    def of(self, uid: str) -> Reservation | None: ...
 
-    def holds_room_for(self, owner: str) -> bool: ...
+    def wants(self, placeholder_name: str) -> bool: ...
 
-
-class AsksReader(Protocol):
-    @property
-    def placeholders_are_refused(self) -> bool: ...
-
-    def of(self, uid: str) -> Ask | None: ...
-
-    def deadline(self, ask: Ask) -> float: ...
-
-    def placeholder(self, name: str) -> Pod | None: ...
-
-    def has_a_node(self, ask: Ask) -> bool: ...
-
-    def unwanted_placeholder(self, name: str) -> Pod | None: ...
-
-    def delete_at(self, placeholder: Pod) -> float: ...
+    def deadline(self, ask: Reservation) -> float: ...
 
     def placeholders_for(self, namespace: str) -> int: ...
 
-    def in_domains(self, term: PeerTerm, is_firm: bool) -> Mapping[str, int]:
-        """How many pods of this spread ask or stand by in each domain."""
+    def in_domains(self, term: PeerTerm, *, standbys: bool) -> Mapping[str, int]:
+        """How many pods of this spread stand by in each domain, or else have another reservation there."""
 
     def standing_by(self, pod: ObjectMeta, slot: Slot) -> int:
         """How many pods of its workload stand by for a place in the slot."""
 
 
-class RefusalsReader(Protocol):
-    def was_told_no(self, pod: ObjectMeta) -> bool:
+class ReplacementsReader(Protocol):
+    def holds_room_for(self, owner: str) -> bool: ...
+
+
+class PlaceholdersReader(Protocol):
+    def get(self, name: str) -> Pod | None: ...
+
+    def usable(self, name: str) -> Pod | None: ...
+
+    def has_a_node(self, name: str) -> bool: ...
+
+    def delete_at(self, pod: Pod) -> float: ...
+
+
+class AnswersReader(Protocol):
+    def was_told_no(self, pod: ObjectMeta, since: float = 0.0) -> bool:
         """Whether an autoscaler's latest Event on this very pod says that it cannot add a node."""
 
-    def in_force(self, pod: ObjectMeta, wanted: Wanted, now: float) -> Refusal | None:
-        """What keeps the pod's workload from asking for this now."""
+
+class BackoffsReader(Protocol):
+    def of(self, key: BackoffKey) -> Failures: ...
+
+    def note_on(self, key: BackoffKey) -> Hashable: ...
 
 
 class RanksReader(Protocol):
     def members(self, name: str) -> Collection[str]: ...
 
-    def tidiness(self, name: str) -> Tidiness: ...
+    def sort_at(self, name: str) -> float | None: ...
 
     def lowest_free(self, name: str) -> int: ...
 
@@ -155,19 +156,25 @@ class State(Protocol):
     def lines(self) -> LinesReader: ...
 
     @property
-    def capacity(self) -> CapacityReader: ...
+    def room(self) -> RoomReader: ...
 
     @property
-    def marks(self) -> MarksReader: ...
+    def verdicts(self) -> VerdictsReader: ...
 
     @property
     def reservations(self) -> ReservationsReader: ...
 
     @property
-    def asks(self) -> AsksReader: ...
+    def replacements(self) -> ReplacementsReader: ...
 
     @property
-    def refusals(self) -> RefusalsReader: ...
+    def placeholders(self) -> PlaceholdersReader: ...
+
+    @property
+    def answers(self) -> AnswersReader: ...
+
+    @property
+    def backoffs(self) -> BackoffsReader: ...
 
     @property
     def ranks(self) -> RanksReader: ...

@@ -1,4 +1,4 @@
-"""The immutable values that the cache holds for each pod, owner, reservation and ask."""
+"""The immutable values that the cache holds for each pod and owner."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -8,17 +8,14 @@ import msgspec
 
 from webhook.fit.peers import PeerTerm
 from webhook.model import names
-from webhook.model.backoff import Failures
 from webhook.model.base import ObjectMeta
-from webhook.model.nodeset import NodeSet, Wanted
+from webhook.model.nodeset import NodeSet
 from webhook.model.plan import Key, Tier, TierId
 from webhook.model.pod import Pod
 from webhook.model.selectors import Term
 from webhook.placement.resolve import ResolvedRule
-from webhook.placement.state.waiting import AskOutcome, Turn, Waiting
-
-_RESERVED = "after-"
-_RANKS_SETTLE = 0.5
+from webhook.placement.state.waiting import QueueOrder, Waiting
+from webhook.placement.timing import Cause
 
 
 class Slot(NamedTuple):
@@ -26,7 +23,7 @@ class Slot(NamedTuple):
 
     key: Key
     scope: Hashable  # the pods that share the cap
-    nodes: NodeSet  # stands for every listing of the pool
+    nodes: NodeSet  # tiers of one pool share its slot
 
 
 Charge = tuple[tuple[str, int], ...]  # a pod's requests, with one of `pods`
@@ -38,7 +35,7 @@ Lifetime = Literal["daemon", "job", "service"]
 
 
 class Hold(NamedTuple):
-    """What a pod, an ask or a reservation takes of caps and quotas."""
+    """What a pod or a reservation takes of caps and quotas."""
 
     slots: tuple[Slot, ...] = ()
     charge: Charge = ONE_POD
@@ -53,7 +50,7 @@ class InLine(NamedTuple):
 
     slot: Slot
     uid: str
-    turn: Turn
+    order: QueueOrder
     charge: Charge
     awaits_jobs: bool  # it will fit once the Jobs' pods have ended
 
@@ -82,7 +79,7 @@ class FormerTier(NamedTuple):
 
 
 class Standing(msgspec.Struct, frozen=True, gc=False):
-    """A pod among those that it is ranked with."""
+    """A pod's rank and tier, among the pods that it is ranked with."""
 
     group: str
     rank: int  # 0 while it has none
@@ -97,18 +94,6 @@ class Tally(NamedTuple):
     pods: int
     inside: Mapping[TierId, int]
     at_most: Mapping[TierId, int]  # with those that could land there
-
-
-class Tidiness(NamedTuple):
-    """Whether a group's ranks may be out of order."""
-
-    changed_at: float | None = None  # since they were last put in order
-    rewrites: Failures = Failures()
-
-    @property
-    def due(self) -> float:
-        """A scale-in leaves gaps while it lasts, which need no mending."""
-        return max((self.changed_at or 0.0) + _RANKS_SETTLE, self.rewrites.until)
 
 
 class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
@@ -139,6 +124,11 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
         return reference.uid if reference else ""
 
     @property
+    def is_being_removed(self) -> bool:
+        """Whether a deletion or an eviction of ours is on its way."""
+        return self.assumed is self.observed
+
+    @property
     def hold(self) -> Hold:
         if not self.slots:
             return Hold((), self.charge)
@@ -150,7 +140,7 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
         return Hold(self.slots, self.charge, lifetime)
 
     @property
-    def turn(self) -> Turn:
+    def order(self) -> QueueOrder:
         pod = self.observed
         return -pod.spec.priority, pod.metadata.created, self.waiting.arrival if self.waiting else 0
 
@@ -172,42 +162,14 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
 class OwnerState(NamedTuple):
     """What we did lately to the pods of one ReplicaSet or StatefulSet."""
 
-    wrong_fits: Failures = Failures()  # until this backoff ends, the fit model confines none of its pods
-    failed_returns: Failures = Failures()
     away_since: float | None = None  # since when we have seen a pod that could return
     room_since: Mapping[TierId, float] = {}  # since when each earlier tier has had room for one
-    depth_before: int | None = None  # how far away its pods were before the last eviction
-    asks_again_at: float = 0.0  # for nodes to return to
+    better_tiers_before: int | None = None  # how many its pods had in all, before the last eviction
+    has_given_up: bool = False  # on returns that the fit model cannot judge
     next_survey_at: float = 0.0  # when we may go through its pods again
     next_pod: str = ""  # the uid of the one that was first to return the last time
     first_ordinal: int | None = None  # a StatefulSet's, once we have asked; negative if we got no answer
     has_one_pod: bool = False  # whether it wanted one replica when we asked
-
-
-class Reservation(NamedTuple):
-    """Room and a place under the cap, for the replacement of a pod that we remove."""
-
-    replacement: Pod  # the removed pod, as it would be in that tier
-    hold: Hold
-    tier: TierId
-    expires: float
-
-    @property
-    def removed(self) -> ObjectMeta:
-        return self.replacement.metadata
-
-    @property
-    def uid(self) -> str:
-        """Under which the room is assumed."""
-        return _RESERVED + self.removed.uid
-
-    @property
-    def owner(self) -> str:
-        return self.removed.controller.uid if self.removed.controller else ""
-
-
-def is_reservation(uid: str) -> bool:
-    return uid.startswith(_RESERVED)
 
 
 class OwnerStatus(NamedTuple):
@@ -237,32 +199,6 @@ class SpreadCounts(NamedTuple):
     counts_itself: bool
 
 
-class Ask(NamedTuple):
-    """A pod waits for an autoscaler to add a node to a tier."""
-
-    pod: ObjectMeta
-    tier: Tier
-    wanted: Wanted
-    hold: Hold | None  # a standby holds no place
-    since: float
-    placeholder: Pod | None = None  # what asks for the pod, where it cannot be Pending there itself
-    domains: Domains = ANY_DOMAIN
-    is_firm: bool = True  # whether the pod's siblings may count on it getting to those domains
-    standby_in: tuple[Slot, ...] = ()  # those of the capped tiers that a standby is for
-    is_return: bool = False  # the pod runs in a later tier meanwhile
-    has_turn: bool = False  # its placeholder is among those that the namespace may have
-    create_at: float = 0.0  # when to create that, if it does not exist
-
-    @property
-    def is_standby(self) -> bool:
-        """It waits for no answer, and lasts while the pod is gated."""
-        return self.hold is None
-
-    @property
-    def placeholder_name(self) -> str:
-        return self.placeholder.metadata.name if self.placeholder else ""
-
-
 class AutoscalerEvent(NamedTuple):
     """An autoscaler says that it adds a node for a pod, or that it cannot."""
 
@@ -273,8 +209,19 @@ class AutoscalerEvent(NamedTuple):
     at: float
 
 
-class Refusal(NamedTuple):
-    """How a workload's last ask of a pool failed, and until when it does not ask again."""
+class BackoffKey(NamedTuple):
+    """What backs off, and why. The namespace is part of it, so that no tenant's failure holds up another."""
 
-    outcome: AskOutcome
-    failures: Failures
+    namespace: str
+    subject: str  # the uid of a pod or of its owner, or the name of a group of ranks
+    cause: Cause
+    detail: Hashable = None
+
+
+def of_pod(pod: ObjectMeta, cause: Cause) -> BackoffKey:
+    return BackoffKey(pod.namespace, pod.uid, cause)
+
+
+def of_workload(pod: ObjectMeta, cause: Cause, detail: Hashable = None) -> BackoffKey:
+    """A pod with no owner is its own workload."""
+    return BackoffKey(pod.namespace, (pod.controller or pod).uid, cause, detail)

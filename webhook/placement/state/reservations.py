@@ -1,134 +1,190 @@
-"""Reservations, from start to end. One keeps a free place from costing two pods their deletion."""
+"""Every reservation, from its start to its end. A pod has at most one."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, deque
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from msgspec.structs import replace
+from webhook.fit.peers import PeerTerm
+from webhook.model.base import ObjectMeta
+from webhook.placement.state.backoffs import Backoffs
+from webhook.placement.state.placeholders import Placeholders
+from webhook.placement.state.queue import Item, WorkQueue
+from webhook.placement.state.records import Slot, of_workload
+from webhook.placement.state.reservation import Reservation
+from webhook.placement.state.room import Room
+from webhook.placement.state.triggers import ROOM_FREED, placeholder_freed
+from webhook.placement.state.usage import Usage, adjust
+from webhook.placement.state.waiting import Outcome
+from webhook.placement.timing import NEVER, Cause
 
-from webhook.model.plan import TierId
-from webhook.model.pod import Pod
-from webhook.placement.state.capacity import Capacity
-from webhook.placement.state.queue import Timers, WorkQueue
-from webhook.placement.state.records import OwnerStatus, Record, Reservation
-from webhook.placement.state.usage import Usage
-from webhook.placement.state.waiting import CAPACITY_FREED
 
-# A replacement that comes after its reservation has ended must still skip the wait that its predecessor
-# sat out, or it would be pinned and deleted in its turn.
-_EXPECTED_FOR = 3600.0
+class EndedAsk(NamedTuple):
+    pool: str
+    outcome: Outcome
+    seconds: float
 
 
 class Reservations:
     def __init__(
-        self,
-        usage: Usage,
-        capacity: Capacity,
-        queue: WorkQueue,
-        timers: Timers,
-        cancelled: Callable[[str], None],
+        self, usage: Usage, room: Room, queue: WorkQueue, backoffs: Backoffs, placeholders: Placeholders
     ) -> None:
-        """`cancelled` is told of an owner from which one replacement less is expected."""
-        self._cancelled = cancelled
-        self._usage, self._capacity, self._queue, self._timers = usage, capacity, queue, timers
-        self._active: dict[str, Reservation] = {}  # by uid
-        # By owner, then uid: those that no pod has claimed yet, active or ended.
-        self._expected: dict[str, dict[str, Reservation]] = {}
-        self._expected_timers: dict[tuple[str, str], int] = {}  # by owner and uid
-        self._claimed: dict[str, Reservation] = {}  # by the uid of the replacement
+        self.ended_asks: deque[EndedAsk] = deque(maxlen=100_000)  # for the reader to clear
+        self.purposes: Counter[str] = Counter()  # how many there are of each
+        self._usage, self._room, self._queue = usage, room, queue
+        self._backoffs, self._placeholders = backoffs, placeholders
+        self._by_uid: dict[str, Reservation] = {}
+        self._expiry_timers: dict[str, int] = {}
+        self._uid_by_placeholder: dict[str, str] = {}
+        self._with_a_placeholder: Counter[str] = Counter()  # by the namespace served
+        self._begun: Counter[str] = Counter()  # those of them that count against its limit
+        self._last_granted: dict[str, dict[Hashable, float]] = {}  # by namespace, then by pool or by owner
+        self._in_domains: dict[tuple[PeerTerm, bool], Counter[str]] = {}  # by spread, and whether standbys
+        self._standing_by: Counter[tuple[str, Slot]] = Counter()  # by workload
 
     def __len__(self) -> int:
-        return len(self._active)
+        return len(self._by_uid)
 
     @property
     def active(self) -> Sequence[Reservation]:
-        return list(self._active.values())
+        return list(self._by_uid.values())
 
-    def reserve(self, reservation: Reservation, now: float) -> None:
-        if earlier := self._active.get(reservation.uid):  # we never learnt what came of that removal
-            self.end(earlier, now)
-        self._active[reservation.uid] = reservation
-        self._expected.setdefault(reservation.owner, {})[reservation.uid] = reservation
-        self._usage.add(reservation.hold, 1, now)
-        metadata, spec = replace(reservation.removed, uid=reservation.uid), reservation.replacement.spec
-        lasting = tuple(each for each in spec.volumes if not each.ephemeral)
-        self._capacity.assume(Pod(metadata, replace(spec, node_name="", volumes=lasting)))
-        self._timers.add(reservation.expires, partial(self.end, reservation))
-        self._stop_timer(reservation)
-        self._expected_timers[reservation.owner, reservation.uid] = self._timers.add(
-            reservation.expires + _EXPECTED_FOR, partial(self.cancel, reservation)
-        )
+    def of(self, uid: str) -> Reservation | None:
+        return self._by_uid.get(uid)
 
-    def end(self, reservation: Reservation, now: float) -> None:
-        """The one way to give up the room and the place. It wakes whoever waits, and is safe to repeat."""
-        if self._is_active(reservation):
-            del self._active[reservation.uid]
-            self._usage.add(reservation.hold, -1, now)
-            self._capacity.unassume(reservation.uid)
-            self._queue.notify(CAPACITY_FREED, now)
+    def wants(self, placeholder_name: str) -> bool:
+        return placeholder_name in self._uid_by_placeholder
 
-    def cancel(self, reservation: Reservation, now: float) -> None:
-        """No replacement is coming, unless a new pod has claimed it already."""
-        if self._stop_expecting(reservation):
-            self.end(reservation, now)
-            self._cancelled(reservation.owner)
+    def placeholders_for(self, namespace: str) -> int:
+        return self._begun[namespace]
 
-    def end_unwanted(self, owner: str, status: OwnerStatus, pods: Sequence[Record], now: float) -> None:
-        """Cancels those that the owner, with these pods, will make no replacement for."""
-        reservations = sorted(self.expected(owner), key=self._is_active, reverse=True)
-        staying = sum(not (each.assumed is each.observed or each.pod.is_terminating) for each in pods)
-        for position, reservation in enumerate(reservations):
-            ordinal = _ordinal(reservation)
-            number = staying + position if ordinal is None else ordinal - status.first_ordinal
-            if not 0 <= number < status.replicas:
-                self.cancel(reservation, now)
+    def in_domains(self, term: PeerTerm, *, standbys: bool) -> Mapping[str, int]:
+        return self._in_domains.get((term, standbys), {})
 
-    def claim(self, record: Record) -> TierId | None:
-        """A new pod of the owner takes a reservation over, an active one first. Returns its tier."""
-        expected = self.expected(record.owner)
-        if not expected:
+    def standing_by(self, pod: ObjectMeta, slot: Slot) -> int:
+        return self._standing_by[(pod.controller or pod).uid, slot]
+
+    def deadline(self, ask: Reservation) -> float:
+        """The timeout starts again whenever an ask ahead of this one is granted.
+
+        An ask is behind others while its namespace has no placeholder to spare, or while it has its node and
+        other pods of its owner return first.
+        """
+        granted, moved_at = self._last_granted.get(ask.pod.namespace, {}), 0.0
+        if ask.request and ask.placeholder and not ask.request.has_begun:
+            moved_at = granted.get(ask.tier.nodes, 0.0)
+        elif ask.purpose == "return" and self._placeholders.has_a_node(ask.placeholder_name):
+            moved_at = granted.get(ask.owner, 0.0)
+        return max(ask.since, moved_at) + (ask.tier.wait or 0)
+
+    def start(self, reservation: Reservation, now: float) -> None:
+        uid = reservation.uid
+        self.end(uid, "abandoned", now)
+        self._put(uid, reservation)
+        self._count(reservation, 1, now)
+        if reservation.room:
+            self._room.assume(reservation.room)
+        if reservation.placeholder:
+            self._uid_by_placeholder[reservation.placeholder_name] = uid
+            if self._placeholders.usable(reservation.placeholder_name):  # an earlier leader made it
+                self.begin_request(uid)
+        if reservation.request:
+            self._queue.add(Item("ask", uid), now)
+
+    def hand_over(self, reservation: Reservation, uid: str) -> None:
+        """To the replacement that has come, if the reservation still lasts."""
+        if self._by_uid.get(reservation.uid) is reservation:
+            self._take(reservation.uid)
+            self._put(uid, reservation)
+
+    def end(self, uid: str, outcome: Outcome, now: float) -> Reservation | None:
+        """The one way to give up the place, the room and the placeholder. It is safe to repeat."""
+        if uid not in self._by_uid:
             return None
-        self._claimed[record.uid] = reservation = next(
-            filter(self._is_active, expected), next(iter(expected))
+        reservation = self._take(uid)
+        self._count(reservation, -1, now)
+        self._queue.discard(Item("ask", uid))
+        if reservation.room:
+            self._room.unassume(reservation.uid)
+            self._queue.notify(ROOM_FREED, now)
+        if reservation.awaits_an_answer:
+            self._note_answer(reservation, outcome, now)
+        if reservation.placeholder:
+            self._end_placeholder(reservation, outcome, now)
+        return reservation
+
+    def begin_request(self, uid: str) -> None:
+        """Its placeholder is on its way, and counts against the namespace's limit from now on."""
+        ask = self._by_uid[uid]
+        if ask.request:
+            since = self.deadline(ask) - (ask.tier.wait or 0) if ask.awaits_an_answer else ask.since
+            adjust(self._begun, ask.pod.namespace, not ask.request.has_begun)
+            request = ask.request._replace(has_begun=True, create_at=NEVER)
+            self._by_uid[uid] = ask._replace(since=since, request=request)
+
+    def create_again(self, placeholder_name: str, at: float, now: float) -> None:
+        uid = self._uid_by_placeholder.get(placeholder_name, "")
+        if (ask := self._by_uid.get(uid)) and ask.request:
+            self._by_uid[uid] = ask._replace(request=ask.request._replace(create_at=at))
+            self.wake(placeholder_name, now)
+
+    def wake(self, placeholder_name: str, now: float) -> None:
+        """The ask that has this placeholder, and whoever waits for its answer."""
+        if uid := self._uid_by_placeholder.get(placeholder_name):
+            self._queue.add(Item("ask", uid), now)
+            self.wake_asker(self._by_uid[uid], now)
+
+    def wake_asker(self, ask: Reservation, now: float) -> None:
+        self._queue.add(
+            Item("owner", ask.owner) if ask.purpose == "return" else Item("pod", ask.pod.uid), now
         )
-        self._stop_expecting(reservation)
-        return reservation.tier
 
-    def end_claimed(self, uid: str, now: float) -> None:
-        """The replacement has had its turn at the gate, or will get none."""
-        if reservation := self._claimed.pop(uid, None):
-            self.end(reservation, now)
+    def _put(self, uid: str, reservation: Reservation) -> None:
+        self._by_uid[uid] = reservation
+        if reservation.expires != NEVER:
+            self._expiry_timers[uid] = self._queue.timers.add(reservation.expires, partial(self._expire, uid))
 
-    def claimed_by(self, uid: str) -> Reservation | None:
-        reservation = self._claimed.get(uid)
-        return reservation if reservation and self._is_active(reservation) else None
+    def _take(self, uid: str) -> Reservation:
+        if uid in self._expiry_timers:
+            self._queue.timers.cancel(self._expiry_timers.pop(uid))
+        return self._by_uid.pop(uid)
 
-    def expected(self, owner: str) -> Collection[Reservation]:
-        """Those whose replacement has yet to come, active or ended."""
-        return self._expected.get(owner, {}).values()
+    def _expire(self, uid: str, now: float) -> None:
+        self.end(uid, "timed-out", now)
+        self._queue.add(Item("pod", uid), now)
 
-    def holds_room_for(self, owner: str) -> bool:
-        return any(map(self._is_active, self.expected(owner)))
+    def _count(self, reservation: Reservation, change: int, now: float) -> None:
+        pod, is_standby = reservation.pod, reservation.purpose == "standby"
+        adjust(self.purposes, reservation.purpose, change)
+        self._usage.add(reservation.counted, change, now)
+        if reservation.placeholder:
+            adjust(self._with_a_placeholder, pod.namespace, change)
+        for slot in reservation.hold.slots if is_standby else ():
+            adjust(self._standing_by, ((pod.controller or pod).uid, slot), change)
+            if change < 0:
+                self._queue.notify(placeholder_freed(pod.namespace), now)
+        for term, domain in reservation.domains.counted:
+            adjust(self._in_domains.setdefault((term, is_standby), Counter()), domain, change)
+            if not self._in_domains[term, is_standby]:
+                del self._in_domains[term, is_standby]
 
-    def _is_active(self, reservation: Reservation) -> bool:
-        return self._active.get(reservation.uid) is reservation
+    def _note_answer(self, ask: Reservation, outcome: Outcome, now: float) -> None:
+        self.ended_asks.append(EndedAsk(ask.tier.pool.name, outcome, max(0.0, now - ask.since)))
+        key = of_workload(ask.pod, Cause.NO_NODE, ask.request and ask.request.wanted)
+        if outcome in ("refused", "timed-out"):
+            self._backoffs.fail(key, now, note=outcome)
+        elif outcome == "granted" and self._backoffs.of(key).until <= now:  # no other ask has just failed
+            self._backoffs.clear(key, now)
 
-    def _stop_expecting(self, reservation: Reservation) -> bool:
-        expected = self._expected.get(reservation.owner, {})
-        if expected.get(reservation.uid) is not reservation:
-            return False
-        del expected[reservation.uid]
-        if not expected:
-            del self._expected[reservation.owner]
-        self._stop_timer(reservation)
-        return True
-
-    def _stop_timer(self, reservation: Reservation) -> None:
-        """Or it would keep the removed pod in memory for an hour."""
-        if (key := (reservation.owner, reservation.uid)) in self._expected_timers:
-            self._timers.cancel(self._expected_timers.pop(key))
-
-
-def _ordinal(reservation: Reservation) -> int | None:
-    """A StatefulSet makes a pod again only while its ordinal is in range."""
-    owner, number = reservation.removed.controller, reservation.removed.name.rpartition("-")[2]
-    return int(number) if owner and owner.kind == "StatefulSet" and number.isdecimal() else None
+    def _end_placeholder(self, ask: Reservation, outcome: Outcome, now: float) -> None:
+        namespace = ask.pod.namespace
+        del self._uid_by_placeholder[ask.placeholder_name]
+        if not self._with_a_placeholder[namespace]:
+            self._last_granted.pop(namespace, None)
+        elif outcome == "granted":
+            lines = ask.tier.nodes, *([ask.owner] if ask.purpose == "return" else [])
+            self._last_granted.setdefault(namespace, {}).update(dict.fromkeys(lines, now))
+        if ask.request and ask.request.has_begun:
+            adjust(self._begun, namespace, -1)
+            self._queue.notify(placeholder_freed(namespace), now)
+        self._placeholders.discard(ask.placeholder_name, now)

@@ -11,13 +11,12 @@ from webhook.model.pod import Pod
 from webhook.model.quota import PoolQuota
 from webhook.placement.resolve import ResolvedRule
 from webhook.placement.state.records import ONE_POD, Charge, FormerTier, Record, Slot
+from webhook.placement.timing import POOL_LABEL_GRACE
 from webhook.podspec.notes import is_marked_for
 from webhook.podspec.quotas import entered
 from webhook.podspec.reachability import affinity_allows, could_land
 
 PODS = "pods"
-# A node that loses a pool's label joins `local`, and may get the label back in a moment.
-_LABEL_GRACE = 30.0
 
 
 def limits_of(tier: Tier) -> Amounts:
@@ -94,7 +93,7 @@ def slots_of(
 def former_tier(record: Record, plan: Plan, tier: Tier | None, now: float) -> FormerTier | None:
     """`record` is from before the change, and `tier` that of the pod's node after it."""
     before = record.tier or (_sent_to(record.pod, plan, tier) if tier else None)
-    former = record.former_tier or (FormerTier(before.nodes, now + _LABEL_GRACE) if before else None)
+    former = record.former_tier or (FormerTier(before.nodes, now + POOL_LABEL_GRACE) if before else None)
     if former is None or (tier and (tier.nodes == former.nodes or former.until <= now)):
         return None
     return former if any(each.is_capped and each.nodes == former.nodes for each in plan.tiers) else None

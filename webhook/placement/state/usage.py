@@ -8,7 +8,7 @@ from webhook.model.plan import Amounts, Key
 from webhook.placement.state.lines import Lines
 from webhook.placement.state.queue import WorkQueue
 from webhook.placement.state.records import NO_HOLD, Hold, Lifetime, Slot
-from webhook.placement.state.waiting import usage_changed
+from webhook.placement.state.triggers import place_freed, place_taken
 
 K = TypeVar("K")
 
@@ -39,7 +39,7 @@ class Usage:
             for slot in hold.slots:
                 if slot not in same:
                     self._count(slot, hold, sign, now)
-                    self._queue.notify(usage_changed(slot.key), now)
+                    self._queue.notify(place_taken(slot) if sign > 0 else place_freed(slot), now)
 
     def add(self, hold: Hold, change: int, now: float) -> None:
         """`change` is 1 or -1."""

@@ -1,32 +1,27 @@
-"""The states of a pod that waits for something, and what can wake it."""
+"""The states of a pod that waits for something."""
 
-import math
-from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from webhook.model.backoff import Failures
 from webhook.model.nodeset import Wanted
-from webhook.model.plan import Key, TierId
+from webhook.model.plan import TierId
 from webhook.model.pod import Pod
 
-NEVER = math.inf
-# Time for the second half of a policy's replace or rename.
-POLICY_GRACE = 3.0
-
-AskOutcome = Literal["granted", "refused", "timed-out", "abandoned"]
-Turn = tuple[int, float, int]  # the least is served first: by priority, then by age
+Outcome = Literal["granted", "refused", "timed-out", "abandoned"]
+QueueOrder = tuple[
+    int, float, int
+]  # a pod's place in the queue, by priority and then by age; the least is first
 
 
-class UnschedulableMark(NamedTuple):
+class Verdict(NamedTuple):
     """The scheduler's `Unschedulable`. It is never updated, so it goes stale once room is freed."""
 
     at: float
-    generation: int  # of the capacity at that time
+    generation: int  # of the room at that time
 
 
-STALE = -1  # the generation of a mark that may be older than any change
+STALE = -1  # the generation of a verdict that may be older than any change
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +35,7 @@ class Gated:
 
     since: float
     asks_again: bool = False  # every tier has refused it once
-    in_line_since: float | None = None  # it waits for other pods to be bound
+    awaits_binds_since: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +50,7 @@ class Unschedulable:
     """The scheduler found no node for the pod."""
 
     since: float
-    mark: UnschedulableMark
+    verdict: Verdict
     fits_since: float | None = None  # the fit model sees room that the scheduler has yet to use
     model_was_wrong: bool = False  # the scheduler left such room unused
 
@@ -84,42 +79,13 @@ class Waiting(NamedTuple):
     state: WaitState
     arrival: int  # orders pods of one priority that were created in the same second
     reserved_tier: TierId | None = None  # where the pod that this one replaces was meant to go
-    failed_asks: tuple[tuple[Wanted, AskOutcome], ...] = ()
+    failed_asks: tuple[tuple[Wanted, Outcome], ...] = ()
     rank: int = 0  # under shares, while it is gated
     awaited_tier: TierId | None = None  # where it counts for those meanwhile
     policy_check: PolicyCheck | None = None
-    failed_writes: Failures = Failures()
     last_event: str = ""  # its message
     last_event_at: float = 0.0
     last_reason: str = ""
-
-
-class Trigger(NamedTuple):
-    """A change after which a decision may come out differently."""
-
-    change: str
-    subject: Hashable = None
-
-
-CAPACITY_FREED = Trigger("room was freed, or a node or a volume changed")
-POD_BOUND = Trigger("a pod was bound, or a bound pod's labels changed")
-BINDS_DONE = Trigger("the released pods of one shape are all bound")
-
-
-def usage_changed(key: Key) -> Trigger:
-    return Trigger("a count under this policy's caps changed", key)
-
-
-def sibling_unschedulable(owner: str) -> Trigger:
-    return Trigger("a pod of this owner was marked Unschedulable", owner)
-
-
-def node_filled(name: str) -> Trigger:
-    return Trigger("a pod was bound to this node", name)
-
-
-def placeholder_freed(namespace: str) -> Trigger:
-    return Trigger("this namespace has a placeholder less", namespace)
 
 
 def next_state(before: WaitState | None, pod: Pod, since: float, now: float, generation: int) -> WaitState:
@@ -135,10 +101,10 @@ def next_state(before: WaitState | None, pod: Pod, since: float, now: float, gen
     if not pod.is_unschedulable:
         return before if isinstance(before, Scheduling) else Scheduling(since)
     if before:
-        return Unschedulable(now, UnschedulableMark(now, generation))
-    # We did not see the mark being set, so we cannot tell what has been freed since.
-    marked_at = scheduled_at(pod, now)
-    return Unschedulable(max(since, marked_at), UnschedulableMark(marked_at, STALE))
+        return Unschedulable(now, Verdict(now, generation))
+    # We did not see the verdict come, so we cannot tell what has been freed since.
+    refused_at = scheduled_at(pod, now)
+    return Unschedulable(max(since, refused_at), Verdict(refused_at, STALE))
 
 
 def time_of(timestamp: datetime | None, now: float) -> float:

@@ -1,0 +1,37 @@
+"""What the API server's answer to an eviction is taken for. No real one is busy on demand."""
+
+from unittest.mock import Mock
+
+import pytest
+
+from webhook.cluster.errors import ApiError
+from webhook.controller.cluster import LiveCluster
+from webhook.controller.metrics import Metrics
+from webhook.model.base import ObjectMeta
+from webhook.model.pod import Pod, PodSpec
+from webhook.placement.decision import Move
+
+
+class AtOnce:
+    def submit(self, call, done, failed):
+        try:
+            done(call())
+        except ApiError as error:
+            failed(error)
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "result"),
+    [
+        (429, "Cannot evict pod as it would violate the pod's disruption budget.", "refused"),
+        (500, "This pod has more than one PodDisruptionBudget, which eviction does not support.", "refused"),
+        (429, "Too many requests, please try again later.", "unknown"),
+        (500, "etcdserver: request timed out", "unknown"),
+    ],
+)
+def test_only_a_budgets_answer_is_a_refusal_and_each_keeps_its_retry_after(status, message, result):
+    client = Mock(evict=Mock(side_effect=ApiError(status, message, 7)))
+    client.get.return_value = {"metadata": {"resourceVersion": "1"}}
+    pod, outcomes = Pod(ObjectMeta("web", resource_version="1"), PodSpec(node_name="a-1")), []
+    LiveCluster(client, Mock(), AtOnce(), Mock(), Metrics(), "pause").write(Move(pod, "why"), outcomes.append)
+    assert [(outcome.result, outcome.retry_after) for outcome in outcomes] == [(result, 7)]

@@ -1,0 +1,1 @@
+"""Asking an autoscaler for a node."""

@@ -1,0 +1,121 @@
+"""One pod against the limits that it counts under: its tiers' caps, and the quotas on pools."""
+
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+from webhook.model.plan import Amounts, Tier
+from webhook.model.quantity import in_words
+from webhook.model.quota import PoolQuota
+from webhook.placement.resolve import ResolvedRule
+from webhook.placement.state.reader import State
+from webhook.placement.state.records import Hold, InLine, Record, Slot
+from webhook.placement.state.slots import PODS, limits_of, quota_slots, slot_in
+
+# A pod with no request for these would use them all the same.
+_MUST_REQUEST = ("cpu", "memory")
+
+
+class Limit(NamedTuple):
+    slot: Slot
+    amounts: Amounts
+    quota: PoolQuota | None = None  # or else it is a tier's cap
+
+
+class Shortfall(NamedTuple):
+    """Why a limit has no place for the pod."""
+
+    limit: Limit
+    resource: str
+    used: int
+    is_unrequested: bool = False
+    is_kept_for_another: bool = False
+
+    @property
+    def amount(self) -> str:
+        amount = in_words(self.resource, self.limit.amounts[self.resource])
+        return f"{amount} {self.resource}"
+
+    def __str__(self) -> str:
+        kept = ", and keeps what is free for a larger pod that came first" * self.is_kept_for_another
+        if self.limit.quota is None:
+            return f"at its cap of {self.amount}{kept}"
+        name = f"the quota {self.limit.quota.quota.key.name}"
+        if self.is_unrequested:
+            return f"{name} limits {self.resource}, and the pod requests none"
+        scope = "for each namespace" if self.limit.slot.scope else "in all"
+        return f"{name} is used up ({self.amount} {scope}){kept}"
+
+
+def tier_limits(record: Record, rule: ResolvedRule, tier: Tier) -> list[Limit]:
+    amounts = limits_of(tier)
+    return [Limit(slot_in(tier, record.pod, rule), amounts)] if amounts else []
+
+
+def quota_limits(record: Record, quota: PoolQuota) -> tuple[Limit, Limit]:
+    """That of the pod's namespace, and that of all namespaces together."""
+    in_all, own = quota_slots(quota, record.pod.metadata.namespace)
+    return Limit(own, quota.quota.per_namespace, quota), Limit(in_all, quota.quota.hard, quota)
+
+
+def shortfall(record: Record, limit: Limit, state: State) -> Shortfall | None:
+    """None if the limit has a place for the pod, which may be one that is the pod's already."""
+    if not limit.amounts:
+        return None
+    wanted, used, own = wanted_by(record), state.usage.of(limit.slot), own_holds(record, limit.slot, state)
+    for hold in own:
+        used = Counter(used) - Counter(dict(hold.charge))
+    first = state.lines.kept_for(limit.slot)
+    kept = dict(first.charge) if first and first.order < record.order and not own else {}
+    for resource, most in limit.amounts.items():
+        amount, has = wanted.get(resource, 0), used.get(resource, 0)
+        if _is_unrequested(wanted, limit, resource):
+            return Shortfall(limit, resource, has, is_unrequested=True)
+        if amount and has + amount + kept.get(resource, 0) > most:
+            return Shortfall(limit, resource, has, is_kept_for_another=has + amount <= most)
+    return None
+
+
+def own_holds(record: Record, slot: Slot, state: State) -> list[Hold]:
+    """What the pod and its reservation take of the slot already."""
+    reservation = state.reservations.of(record.uid)
+    holds = (record.hold, reservation.counted) if reservation else (record.hold,)
+    return [hold for hold in holds if slot in hold.slots]
+
+
+def free_places(record: Record, limit: Limit, state: State) -> int:
+    used, wanted = state.usage.of(limit.slot), wanted_by(record)
+    limited = limit.amounts.keys() & wanted.keys()
+    left = ((limit.amounts[name] - used.get(name, 0)) // wanted[name] for name in limited)
+    return max(0, min(left, default=sys.maxsize))
+
+
+def could_ever_fit(record: Record, limit: Limit, state: State) -> bool:
+    """Whether the limit would admit the pod once all had gone but the daemons."""
+    wanted = wanted_by(record)
+    is_unrequested = any(_is_unrequested(wanted, limit, resource) for resource in limit.amounts)
+    return not is_unrequested and _fits_beside(state.usage.of_daemons(limit.slot), wanted, limit)
+
+
+def in_line_for(record: Record, limit: Limit, state: State) -> InLine | None:
+    """None where no smaller pod could pass this one, or where what it waits for is not being freed."""
+    wanted = wanted_by(record)
+    if limit.amounts.keys() == {PODS} or not could_ever_fit(record, limit, state):
+        return None
+    if not _fits_beside(state.lines.stalled_at(limit.slot), wanted, limit):
+        return None
+    awaits_jobs = _fits_beside(state.usage.without_jobs(limit.slot), wanted, limit)
+    return InLine(limit.slot, record.uid, record.order, record.charge, awaits_jobs)
+
+
+def wanted_by(record: Record) -> dict[str, int]:
+    return dict(record.charge)
+
+
+def _fits_beside(used: Amounts, wanted: Amounts, limit: Limit) -> bool:
+    limited = wanted.keys() & limit.amounts.keys()
+    return all(wanted[name] + used.get(name, 0) <= limit.amounts[name] for name in limited)
+
+
+def _is_unrequested(wanted: Amounts, limit: Limit, resource: str) -> bool:
+    return limit.quota is not None and resource in _MUST_REQUEST and not wanted.get(resource)

@@ -1,0 +1,139 @@
+"""A decision, and the actions that it can name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from webhook.model import names
+from webhook.model.base import ObjectMeta
+from webhook.model.plan import Key
+from webhook.model.pod import Pod
+from webhook.placement.assessment import Assessment, wake_ups
+from webhook.placement.state.records import BackoffKey, InLine, OwnerState
+from webhook.placement.state.reservation import Reservation
+from webhook.placement.state.triggers import Trigger
+from webhook.placement.state.waiting import Outcome, Waiting
+from webhook.placement.timing import NEVER
+
+
+class Event(NamedTuple):
+    reason: str
+    message: str
+    is_warning: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    verb: Literal["release", "spill", "relabel"]
+    old: Pod
+    new: Pod
+    placeholder: Pod | None = None  # to be deleted first, or the scheduler would find it in the pod's way
+
+    @property
+    def reason(self) -> str:
+        return self.new.metadata.annotations.get(names.REASON, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The pod goes, so that its owner makes one that can run elsewhere. We remove pods in no other way."""
+
+    old: Pod
+    reason: str
+    reservation: Reservation | None = None  # without one, the replacement queues like any new pod
+
+    @property
+    def verb(self) -> Literal["delete", "evict"]:
+        return "evict" if self.old.spec.node_name else "delete"
+
+
+@dataclass(frozen=True, slots=True)
+class Rerank:
+    """A group's ranks are in order once these are written."""
+
+    patches: tuple[Patch, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LookUpOwner:
+    """Ask the API server from which ordinal the pod's StatefulSet counts, and how many pods it wants."""
+
+    owner: str  # its uid
+    pod: ObjectMeta
+
+
+@dataclass(frozen=True, slots=True)
+class LookUpPolicy:
+    """Ask the API server whether the pod's policy is really gone."""
+
+    key: Key
+
+
+@dataclass(frozen=True, slots=True)
+class Unassume:
+    """Stop counting on the room that the fit model sees for the pod: the scheduler does not use it."""
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitBinds:
+    """The pod waits for others to be bound, and pods that came later wait behind it."""
+
+    pod: Pod  # as it would be in the tier
+    until: float
+
+
+@dataclass(frozen=True, slots=True)
+class Reserve:
+    reservations: tuple[Reservation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class EndReservation:
+    outcome: Outcome = "abandoned"
+
+
+@dataclass(frozen=True, slots=True)
+class CreatePlaceholder:
+    pod: Pod
+
+
+@dataclass(frozen=True, slots=True)
+class DeletePlaceholder:
+    pod: Pod
+
+
+Write = Patch | Move
+Action = (
+    Write
+    | Rerank
+    | LookUpOwner
+    | LookUpPolicy
+    | Unassume
+    | AwaitBinds
+    | Reserve
+    | EndReservation
+    | CreatePlaceholder
+    | DeletePlaceholder
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: Action | None = None
+    event: Event | None = None  # with a write, it is recorded once that has happened
+    assessments: tuple[Assessment, ...] = ()
+    requeue_at: float = NEVER
+    triggers: tuple[Trigger, ...] = ()  # each brings the next decision forward
+    waiting: Waiting | None = None  # the pod's next state, if that changes
+    owner_state: OwnerState | None = None  # its owner's next state, if that changes
+    in_line: InLine | None = None
+    backs_off: BackoffKey | None = None
+    ends_backoff: BackoffKey | None = None
+
+    def woken_by(self, *triggers: Trigger, at: float = NEVER) -> "Decision":
+        return replace(self, requeue_at=min(self.requeue_at, at), triggers=(*self.triggers, *triggers))
+
+    def resting_on(self, assessments: Sequence[Assessment]) -> "Decision":
+        """It is made again as soon as one of these may no longer hold."""
+        until, triggers = wake_ups(assessments)
+        return self.woken_by(*triggers, at=until)

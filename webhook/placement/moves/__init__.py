@@ -1,0 +1,1 @@
+"""Why a pod should go, and the one check that it may."""

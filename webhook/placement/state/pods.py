@@ -1,0 +1,386 @@
+"""The pod cache. It keeps a record of every pod, and the counts, room and queue in step with them."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from webhook.fit import uncovered
+from webhook.model import names
+from webhook.model.plan import Key, Tier
+from webhook.model.pod import Pod
+from webhook.model.settings import Settings
+from webhook.model.view import View
+from webhook.placement.resolve import resolve_existing
+from webhook.placement.state import triggers
+from webhook.placement.state.answers import Answers
+from webhook.placement.state.backoffs import Backoffs
+from webhook.placement.state.endings import outcome_of
+from webhook.placement.state.indexes import UNBOUND, Indexes, held_while_unschedulable
+from webhook.placement.state.lines import Lines
+from webhook.placement.state.needs_reconcile import needs_reconcile
+from webhook.placement.state.placeholders import Placeholders
+from webhook.placement.state.queue import Item, WorkQueue
+from webhook.placement.state.rank_groups import goes_by_cost, is_only_pod, standing_of
+from webhook.placement.state.ranks import Ranks
+from webhook.placement.state.records import (
+    NO_HOLD,
+    AutoscalerEvent,
+    Holders,
+    OwnerState,
+    Record,
+    Slot,
+    Standing,
+)
+from webhook.placement.state.replacements import Replacements
+from webhook.placement.state.reservations import Reservations
+from webhook.placement.state.room import Room
+from webhook.placement.state.slots import (
+    charge_of,
+    former_tier,
+    shared_slots,
+    slots_of,
+    slots_under,
+    tier_of_node,
+)
+from webhook.placement.state.triggers import BINDS_DONE, POD_BOUND, ROOM_FREED
+from webhook.placement.state.usage import Usage
+from webhook.placement.state.verdicts import Verdicts
+from webhook.placement.state.waiting import STALE, PolicyCheck, Unschedulable, Waiting, next_state, time_of
+from webhook.placement.timing import POLICY_GRACE, RECREATE_BOUND_STANDBY_AFTER, RECREATE_PLACEHOLDER_AFTER
+from webhook.podspec.placeholder import is_placeholder, is_standby
+from webhook.podspec.quotas import quotas_in
+
+_HOLDERS_NAMED = 5
+
+
+class PodCache:
+    """Tell it of each change after the view has it."""
+
+    def __init__(self, view: View, settings: Settings) -> None:
+        self.view, self.settings = view, settings
+        self.records: dict[str, Record] = {}  # by uid
+        self.changed: set[Key] = set()  # policies whose figures may have moved; for the reader to clear
+        self.on_change: Callable[[Record | None, Record | None], None] = lambda old, new: None  # for metrics
+        self.is_synced = False  # whether a pod that is new to us is also new to the cluster
+        self.indexes, self.verdicts, self.answers = Indexes(), Verdicts(self.uncovered), Answers()
+        self.queue = queue = WorkQueue()
+        self.timers, self.backoffs = queue.timers, Backoffs(queue.timers)
+        self.lines, self.ranks = Lines(queue), Ranks(queue)
+        self.usage = Usage(queue, self.lines, self.changed)
+        self.room = Room(
+            self._namespace_labels, view.storage, self.uncovered, partial(queue.notify, BINDS_DONE)
+        )
+        self.placeholders = Placeholders(self.room, queue)
+        self.reservations = Reservations(self.usage, self.room, queue, self.backoffs, self.placeholders)
+        self.replacements = Replacements(self.reservations, queue.timers, self._drop_owner_if_unused)
+        self._arrivals = itertools.count()
+        for node in view.nodes:
+            self.room.set_node(node.metadata.name, node)
+
+    def observe(self, pod: Pod, now: float) -> None:
+        old = self.records.get(pod.metadata.uid)
+        if old and old.observed.metadata.resource_version == pod.metadata.resource_version:
+            return
+        self.room.changed_at = now
+        if is_placeholder(pod.metadata):
+            self.placeholders.observe(pod, now)
+            self.reservations.wake(pod.metadata.name, now)
+        # No autoscaler speaks of a bound or gated pod. What it said before a spill was about another tier.
+        has_spilled = (
+            old and old.observed.is_unschedulable and old.observed.spec.tolerations != pod.spec.tolerations
+        )
+        if pod.spec.node_name or pod.spec.scheduling_gates or has_spilled:
+            self.answers.drop(pod.metadata)
+        self._occupy(old, pod, now)
+        # Our writes name a resourceVersion, so any newer state either contains the write or voids it.
+        if old:
+            self._update(old, replace(old, observed=pod, assumed=None), now)
+        else:
+            self._update(
+                None, Record(pod, was_created_bound=self.is_synced and bool(pod.spec.node_name)), now
+            )
+
+    def forget(self, uid: str, now: float) -> None:
+        if record := self.records.pop(uid, None):
+            self.indexes.remove(record)
+            self.on_change(record, None)
+            self._rank(record, record.standing, None, now)
+            self.usage.add(record.hold, -1, now)
+            self.lines.set(uid, None, now)
+            self.queue.discard(Item("pod", uid))
+            was_evicted = record.pod.spec.node_name and record.assumed
+            self.reservations.end(uid, "granted" if was_evicted else "abandoned", now)
+            self.answers.drop(record.observed.metadata)
+            if is_placeholder(record.observed.metadata):
+                self._forget_placeholder(record.observed, now)
+            self._touch(record, now)
+            if not (
+                record.pod.spec.scheduling_gates or record.pod.is_finished or is_standby(record.pod.metadata)
+            ):
+                self._free(uid, now)
+
+    def add_autoscaler_event(self, event: AutoscalerEvent, now: float) -> None:
+        record = self.records.get(event.uid)
+        if record and (record.pod.spec.node_name or record.pod.spec.scheduling_gates):
+            return
+        self.answers.add(event)
+        self.reservations.wake(event.name, now)
+        if self.reservations.of(event.uid):
+            self.queue.add(Item("ask", event.uid), now)
+
+    def record(self, uid: str) -> Record | None:
+        return self.records.get(uid)
+
+    def uncovered(self, pod: Pod) -> str | None:
+        return uncovered(pod, self.view, self.settings)
+
+    def pending_holders(self, slot: Slot, namespace: str) -> Holders:
+        by_namespace = self.indexes.unschedulable_in.get(slot, {})
+        own = by_namespace.get(namespace, {})
+        first = (self.records[uid].observed.metadata for uid in itertools.islice(own, _HOLDERS_NAMED))
+        named = tuple(sorted(f"{namespace}/{metadata.name}" for metadata in first))
+        return Holders(named, len(own) - len(named), sum(map(len, by_namespace.values())) - len(own))
+
+    def leaving_until(self, key: Key, tier: Tier) -> float:
+        pods = (
+            self.records[uid].pod.metadata for uid in self.indexes.terminating_in.get((key, tier.nodes), ())
+        )
+        return max(
+            (each.deletion_timestamp.timestamp() for each in pods if each.deletion_timestamp), default=0.0
+        )
+
+    def assume(self, uid: str, pod: Pod | None, now: float) -> None:
+        """Counts a write of ours before the watch shows it; with None, takes it back."""
+        self._update(self.records[uid], replace(self.records[uid], assumed=pod), now)
+
+    def refresh(self, uid: str, now: float) -> None:
+        """After a change to the pod's rules or nodes."""
+        if record := self.records.get(uid):
+            self._update(record, record, now)
+            new = self.records[uid]
+            if new.standing and new.rule and record.rule and new.rule.counted is not record.rule.counted:
+                self.ranks.changed(new.standing.group, now, is_rewritten=goes_by_cost(new))
+
+    def set_waiting(self, uid: str, waiting: Waiting, now: float) -> None:
+        old = self.records[uid]
+        new = self.records[uid] = replace(old, waiting=waiting)
+        if old.rule and old.waiting and old.waiting.last_reason != waiting.last_reason:
+            self.changed.add(old.rule.key)
+        if old.waiting and (old.waiting.rank, old.waiting.awaited_tier) != (
+            waiting.rank,
+            waiting.awaited_tier,
+        ):
+            new = self.records[uid] = replace(new, standing=standing_of(new, self.view.nodes))
+            self._rank(new, old.standing, new.standing, now)
+
+    def set_node(self, name: str, now: float) -> bool:
+        """Whether the scheduler would notice the change. If so, refresh `pods_on_nodes` before deciding."""
+        is_changed = self.room.set_node(name, self.view.nodes.get(name))
+        if is_changed:
+            self._room_changed(now)
+        return is_changed
+
+    def storage_changed(self, now: float) -> None:
+        """After a change to a claim, a volume, a storage class, a CSI object or a DeviceClass."""
+        self.room.storage_changed()
+        self._room_changed(now)
+
+    def pods_on_nodes(self, nodes: Iterable[str]) -> list[str]:
+        """With the unbound pods, since a node's taints decide which caps those count against."""
+        return [uid for name in (*nodes, UNBOUND) for uid in self.indexes.by_node.get(name, ())]
+
+    def pods_of(self, owner: str) -> Sequence[Record]:
+        known = self.indexes.owners.get(owner)
+        return [self.records[uid] for uid in known.pods] if known else ()
+
+    def owner_state(self, owner: str) -> OwnerState:
+        known = self.indexes.owners.get(owner)
+        return known.state if known else OwnerState()
+
+    def set_owner_state(self, owner: str, state: OwnerState) -> None:
+        if known := self.indexes.owners.get(owner):
+            known.state = state
+
+    def _forget_placeholder(self, pod: Pod, now: float) -> None:
+        if self.placeholders.forget(pod):
+            had_room = is_standby(pod.metadata) and pod.spec.node_name
+            pause = RECREATE_BOUND_STANDBY_AFTER if had_room else RECREATE_PLACEHOLDER_AFTER
+            self.reservations.create_again(pod.metadata.name, now + pause, now)
+
+    def _drop_owner_if_unused(self, owner: str) -> None:
+        known = self.indexes.owners.get(owner)
+        if known and not known.pods and not self.replacements.expected(owner):
+            del self.indexes.owners[owner]
+            self.queue.discard(Item("owner", owner))
+
+    def _update(self, old: Record | None, draft: Record, now: float) -> None:
+        """All that could fail comes first, so that an error leaves the cache as it was."""
+        new = self._resolved(draft, now)
+        new = replace(new, standing=standing_of(new, self.view.nodes))
+        new = replace(new, waiting=self._waiting(old, new, now))
+        reserved_tier = self.replacements.claim(new) if old is None else None
+        if reserved_tier and new.waiting:
+            new = replace(new, waiting=new.waiting._replace(reserved_tier=reserved_tier))
+        self.room.changed_at = now
+        self._store(old, new, now)
+        if new.former_tier and not draft.former_tier:
+            self.timers.add(new.former_tier.until, partial(self.refresh, new.uid))
+        self._assume_room(old, new, now)
+        if (reservation := self.reservations.of(new.uid)) and (outcome := outcome_of(reservation, old, new)):
+            self.reservations.end(new.uid, outcome, now)
+        if new.waiting and not new.assumed:
+            self.queue.add(Item("pod", new.uid), now)
+        else:
+            self.queue.discard(Item("pod", new.uid))
+
+    def _resolved(self, draft: Record, now: float) -> Record:
+        new = self._with_rule(draft, now)
+        pod, quotas = new.pod, quotas_in(new.pod.metadata.namespace, self.view)
+        charge = charge_of(pod, new.rule.counted if new.rule else None, is_under_quota=bool(quotas))
+        if not (quotas or new.is_under_quota or charge is not new.charge):
+            return new
+        slots = shared_slots(new.slots + slots_under(quotas, pod, self.view.nodes))
+        return replace(new, slots=slots, charge=charge, is_under_quota=bool(quotas))
+
+    def _with_rule(self, draft: Record, now: float) -> Record:
+        pod, nodes = draft.pod, self.view.nodes
+        rule = resolve_existing(pod, self.view, self.settings)
+        if rule is None:
+            return replace(draft, rule=None, tier=None, former_tier=None, slots=(), is_outside=False)
+        if pod.is_gated and is_only_pod(pod.metadata, rule, self.owner_state(draft.owner)):
+            rule = replace(rule, notes=replace(rule.notes, only_pod=True))
+        is_running = pod.spec.node_name and not pod.is_finished
+        tier = tier_of_node(pod, rule.counted, nodes) if rule.counted and is_running else None
+        # A pool that is missing may be in the middle of a replace.
+        has_tiers = rule.counted and rule.counted.tiers and not rule.counted.missing_pools
+        is_outside = bool(tier is None and is_running and has_tiers and nodes.get(pod.spec.node_name))
+        former = former_tier(draft, rule.counted, tier, now) if rule.counted and is_running else None
+        slots = shared_slots(slots_of(pod, rule, tier, former, nodes))
+        return replace(draft, rule=rule, tier=tier, former_tier=former, slots=slots, is_outside=is_outside)
+
+    def _waiting(self, old: Record | None, new: Record, now: float) -> Waiting | None:
+        before, pod = new.waiting, new.observed
+        if new.rule is None:
+            return None
+        if not needs_reconcile(new, self.view, self.settings, now):
+            return before if new.assumed else None  # the write may yet be refused
+        since = now
+        if before is None and not self.is_synced:
+            # Notes can be forged, but not to start a wait in the future.
+            since = max(time_of(pod.metadata.creation_timestamp, now), min(new.rule.notes.released, now))
+        state = next_state(before.state if before else None, pod, since, now, self.room.generation)
+        waiting = before or Waiting(state, next(self._arrivals))
+        return waiting._replace(state=state, policy_check=_policy_check(old, new, now))
+
+    def _store(self, old: Record | None, new: Record, now: float) -> None:
+        self.records[new.uid] = new
+        if old:
+            self.indexes.remove(old)
+        self.indexes.add(new)
+        self.on_change(old, new)
+        self._rank(new, old.standing if old else None, new.standing, now)
+        if new.slots or (old and old.slots):
+            self.usage.move(old.hold if old else NO_HOLD, new.hold, now)
+        if old and held_while_unschedulable(new) != held_while_unschedulable(old):
+            for slot in new.slots:
+                self.queue.notify(triggers.place_freed(slot), now)  # for the Events that name it
+        if new.waiting is None or new.assumed:
+            self.lines.set(new.uid, None, now)
+        if old:
+            self._touch(old, now)
+        self._touch(new, now)
+
+    def _rank(self, record: Record, old: Standing | None, new: Standing | None, now: float) -> None:
+        if old == new:
+            return
+        if old:
+            self.ranks.remove(record.uid, old)
+        if new:
+            self.ranks.add(record.uid, new)
+        for group in {each.group for each in (old, new) if each}:
+            self.ranks.changed(group, now, is_rewritten=goes_by_cost(record))
+        for entry in filter(None, (old, new)):
+            self.queue.notify(triggers.ranks_changed(entry.group), now)
+            if entry.rank < self.ranks.extent(entry.group)[1]:
+                self.queue.notify(triggers.earlier_rank_changed(entry.group), now)
+
+    def _touch(self, record: Record, now: float) -> None:
+        """The pod's policy and its owner have gained or lost it."""
+        if record.rule:
+            self.changed.add(record.rule.key)
+        self._drop_owner_if_unused(record.owner)
+        owner = self.indexes.owners.get(record.owner)
+        if owner and (owner.away or owner.state.away_since is not None):
+            self.queue.add(Item("owner", record.owner), now)
+
+    def _assume_room(self, old: Record | None, new: Record, now: float) -> None:
+        pod = new.pod
+        is_on_its_way = not (pod.spec.node_name or pod.spec.scheduling_gates or pod.is_terminating)
+        is_ours = new.rule is not None or (is_placeholder(pod.metadata) and not self._holds_no_room(pod))
+        # One that only a quota held is decided on no more, so it gives up its room as soon as it is refused.
+        is_ours |= new.is_under_quota and not pod.is_unschedulable and not pod.belongs_to_a_node
+        if not (is_ours and is_on_its_way) or pod.is_finished:
+            if self.room.unassume(new.uid):
+                self.queue.notify(ROOM_FREED, now)
+            return
+        state, before = new.waiting and new.waiting.state, old and old.waiting and old.waiting.state
+        if isinstance(state, Unschedulable) and not isinstance(before, Unschedulable):
+            # The scheduler may have given its room to a later pod, whose bind we have yet to see.
+            self.room.assume(pod)
+            self.queue.notify(BINDS_DONE, now)
+            if state.verdict.generation != STALE and self.verdicts.add(pod, state.verdict):
+                self.queue.notify(triggers.sibling_unschedulable(new.owner), now)
+        elif old is None or (new.rule and old.rule is None) or _is_headed_elsewhere(old.pod, pod):
+            self.room.assume(pod)
+
+    def _occupy(self, old: Record | None, pod: Pod, now: float) -> None:
+        if not pod.spec.node_name or self._holds_no_room(pod):
+            return
+        if not pod.is_finished:
+            is_new = old is None or not old.observed.spec.node_name
+            if self.room.occupy(pod, is_new=is_new):
+                self.queue.notify(ROOM_FREED, now)
+            if old is None or is_new or _counts_otherwise(old.observed, pod):
+                self.queue.notify(POD_BOUND, now)
+            self.queue.notify(triggers.node_filled(pod.spec.node_name), now)
+        elif old and not old.observed.is_finished:
+            self._free(pod.metadata.uid, now)
+
+    def _holds_no_room(self, pod: Pod) -> bool:
+        return is_standby(pod.metadata) or self.placeholders.is_discarded(pod)
+
+    def _free(self, uid: str, now: float) -> None:
+        self.room.free(uid)
+        self._room_changed(now)
+
+    def _room_changed(self, now: float) -> None:
+        self.room.changed_at = now
+        self.verdicts.clear()
+        self.queue.notify(ROOM_FREED, now)
+
+    def _namespace_labels(self, name: str) -> Mapping[str, str]:
+        namespace = self.view.namespace(name)
+        return {names.NAMESPACE_NAME_LABEL: name} | (namespace.labels if namespace else {})
+
+
+def _counts_otherwise(old: Pod, new: Pod) -> bool:
+    """For other pods' affinity and spread."""
+    return old.metadata.labels != new.metadata.labels or old.is_terminating != new.is_terminating
+
+
+def _is_headed_elsewhere(old: Pod, new: Pod) -> bool:
+    return old.spec != new.spec or old.status.nominated_node_name != new.status.nominated_node_name
+
+
+def _is_under_same_policy(old: Record | None, new: Record) -> bool:
+    return bool(old and old.rule and new.rule and old.rule.key == new.rule.key)
+
+
+def _policy_check(old: Record | None, new: Record, now: float) -> PolicyCheck | None:
+    """A pod goes on naming its first policy, and the one that took it over may be renamed in turn."""
+    if new.rule is None or new.rule.missing_policy is None:
+        return None
+    running = new.waiting.policy_check if new.waiting and _is_under_same_policy(old, new) else None
+    return running or PolicyCheck(now, now + POLICY_GRACE)

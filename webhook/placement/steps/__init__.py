@@ -1,0 +1,1 @@
+"""What is done about a pod in each of its states, once its tiers are assessed."""

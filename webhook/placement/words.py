@@ -1,0 +1,59 @@
+"""Assessments in words: the line in `podplacer.io/reason`, and what Events share."""
+
+import math
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from webhook.model.plan import Plan, Tier
+from webhook.placement.assessment import Assessment, Code
+from webhook.placement.decision import Event
+from webhook.placement.state.records import NO_HOLDERS
+from webhook.placement.timing import NEVER
+
+MAX_REASON = 256
+
+
+def reason_for(assessments: Iterable[Assessment], last: Tier | None, remark: str = "") -> str:
+    """Covers the tiers up to `last`. Where that is too long, the earliest ones give way."""
+    parts = []
+    for assessment in assessments if last else ():
+        parts.append(f"{assessment.tier.name}: {assessment.words}")
+        if last and assessment.tier.id == last.id:
+            break
+    parts += [remark] if remark else []
+    line, dropped = "; ".join(parts), 0
+    while len(line) > MAX_REASON and dropped < len(parts) - 1:
+        dropped += 1
+        line = "; ".join([f"{dropped} earlier tier{'s' * (dropped > 1)} left out", *parts[dropped:]])
+    return line if len(line) <= MAX_REASON else f"{line[: MAX_REASON - 3]}..."
+
+
+def caps_in_words(assessments: Iterable[Assessment]) -> str:
+    capped = (assessment for assessment in assessments if assessment.code is Code.AT_CAP)
+    return ", ".join(
+        f"{cap.tier.name}: {cap.tier.limit if cap.reason == 'AtMax' else cap.words}" for cap in capped
+    )
+
+
+def holders_in_words(assessments: Iterable[Assessment]) -> str:
+    """A sentence for each cap under which Pending pods hold places, each after a space."""
+    return "".join(
+        f" In {assessment.tier.name}, Pending pods hold places: {assessment.holders}."
+        for assessment in assessments
+        if assessment.holders != NO_HOLDERS
+    )
+
+
+def left_out_event(plan: Plan, tiers: Iterable[Tier]) -> Event:
+    return Event(
+        "TiersLeftOut",
+        f"{plan.source} changed after this pod was created, and the pod's affinity cannot take in "
+        f"{', '.join(tier.name for tier in tiers)}. New pods can; recreate it to use them.",
+    )
+
+
+def waiting_for_node(tier: Tier, until: float) -> Event:
+    end = "" if until == NEVER else f" until {datetime.fromtimestamp(math.ceil(until), UTC).isoformat()}"
+    or_refusal = ", or until the autoscaler says that it cannot add one" if tier.can_be_asked else ""
+    message = f"Tier {tier.name} has no room, so this pod waits for a node there{end}{or_refusal}."
+    return Event("WaitingForNode", message, is_warning=False)

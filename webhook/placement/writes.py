@@ -1,0 +1,112 @@
+"""Builds the patches that decisions name."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from webhook.model import names
+from webhook.model.plan import Tier
+from webhook.model.pod import Pod, PodSpec
+from webhook.placement.decision import Patch
+from webhook.placement.facts import PodFacts
+from webhook.placement.state.rank_groups import MAX_RANK, group_of
+from webhook.placement.state.reader import State
+from webhook.placement.state.records import ANY_DOMAIN, Domains
+from webhook.podspec import edits
+from webhook.podspec.notes import Notes, Ranking, marked, unmarked, with_notes, with_reason
+from webhook.podspec.ownership import noting
+from webhook.podspec.terms import lengths
+
+
+def release(facts: PodFacts, state: State, spec: PodSpec, opened: Sequence[Tier], reason: str) -> Patch:
+    spec = edits.only_needed(facts.pod.spec, _within_quotas(facts, spec), facts.view.nodes)
+    own = lengths(facts.pod.spec.node_affinity.required)
+    notes = replace(facts.rule.notes, own=own, released=facts.now)
+    return Patch(
+        "release",
+        facts.pod,
+        _marked(facts, state, spec, facts.plan.source, notes, opened, reason),
+        _own_placeholder(facts, state),
+    )
+
+
+def lift_gate(facts: PodFacts, state: State, reason: str, domains: Domains = ANY_DOMAIN) -> Patch:
+    pod = facts.pod
+    metadata = with_reason(unmarked(pod.metadata), reason)
+    if domains.counted:
+        own = lengths(pod.spec.node_affinity.required)
+        metadata = with_notes(metadata, replace(facts.rule.notes, own=own, released=facts.now))
+    spec = _within_quotas(facts, edits.within(edits.gated(pod.spec, False), domains.term))
+    return Patch("release", pod, Pod(metadata, spec, pod.status), _own_placeholder(facts, state))
+
+
+def spill(facts: PodFacts, state: State, spec: PodSpec, tier: Tier, reason: str) -> Patch:
+    notes = replace(facts.rule.notes, released=facts.now)
+    return Patch("spill", facts.pod, _marked(facts, state, spec, facts.plan.source, notes, [tier], reason))
+
+
+def relabel(facts: PodFacts, state: State) -> Patch:
+    """For a bound pod."""
+    return _remarked(facts, state, [facts.record.tier] if facts.record.tier else [], 0)
+
+
+def rerank(facts: PodFacts, state: State, rank: int) -> Patch:
+    standing, plan = facts.record.standing, facts.rule.counted
+    tiers = [each for each in (plan.tiers if plan else ()) if standing and each.id == standing.tier]
+    return _remarked(facts, state, tiers, rank)
+
+
+def _own_placeholder(facts: PodFacts, state: State) -> Pod | None:
+    return state.placeholders.usable(facts.reservation.placeholder_name) if facts.reservation else None
+
+
+def _within_quotas(facts: PodFacts, spec: PodSpec) -> PodSpec:
+    """Every lift of the gate passes here, whatever the pod's notes have claimed."""
+    pools = (each.tier.nodes for each in facts.kept_out_of(spec))
+    return edits.excluding(spec, pools, may_add_terms=facts.pod.spec.node_affinity.required is None)
+
+
+def _remarked(facts: PodFacts, state: State, tiers: Sequence[Tier], rank: int) -> Patch:
+    pod = facts.pod
+    source, reason = pod.metadata.annotations[names.PLACED_BY], pod.metadata.annotations.get(names.REASON, "")
+    return Patch(
+        "relabel", pod, _marked(facts, state, pod.spec, source, facts.rule.notes, tiers, reason, rank)
+    )
+
+
+def _marked(
+    facts: PodFacts,
+    state: State,
+    spec: PodSpec,
+    source: str,
+    notes: Notes,
+    tiers: Sequence[Tier],
+    reason: str,
+    rank: int = 0,
+) -> Pod:
+    """The pod with this spec, labelled for its tier if only one is open to it."""
+    own, notes = unmarked(facts.pod.metadata, facts.rule.counted), noting(notes, facts.pod.spec, spec)
+    ranking = _ranking(facts, state, spec, tiers[0] if len(tiers) == 1 else None, rank)
+    return Pod(with_reason(marked(own, source, notes, tiers, ranking), reason), spec, facts.pod.status)
+
+
+def _ranking(facts: PodFacts, state: State, spec: PodSpec, tier: Tier | None, rank: int) -> Ranking | None:
+    """Without `rank`, the pod keeps its own or gets the lowest that is free."""
+    if facts.share:
+        rank = rank or facts.share.rank
+        return Ranking(rank, -rank)
+    standing = facts.record.standing
+    group = (
+        group_of(replace(facts.pod, spec=spec), facts.rule, tier, facts.view.nodes)
+        if spec.topology_spread_constraints
+        else None
+    )
+    if group is None:
+        return None
+    rank = (
+        rank
+        or (standing.rank if standing and standing.group == group else 0)
+        or state.ranks.lowest_free(group)
+    )
+    # A tier's ranks lie between those of the next ones. A pod with no rank yet goes before the first tier's.
+    return Ranking(rank, (2 * (tier.cost if tier else 0) + 1) * MAX_RANK - rank)
