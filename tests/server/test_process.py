@@ -227,7 +227,7 @@ def test_stalled_bodies_make_way_for_a_review_of_any_size(server, review):
     assert "Traceback" not in server.log()
 
 
-def test_an_answer_comes_in_one_piece_and_does_not_hold_back_a_continue(server, review):
+def test_a_client_that_expects_a_continue_gets_one_and_then_its_answer(server, review):
     body = review().encode()
     with server.connect() as connection:
         expected = post(connection, body)[1]
@@ -236,7 +236,7 @@ def test_an_answer_comes_in_one_piece_and_does_not_hold_back_a_continue(server, 
         )
         assert connection.sock.recv(1 << 14).startswith(b"HTTP/1.1 100 ")
         connection.send(body)
-        assert connection.sock.recv(1 << 14).endswith(b"\r\n\r\n" + expected)  # one TLS record
+        assert connection.getresponse().read() == expected
 
 
 def test_a_large_header_is_answered_and_not_kept(server):

@@ -1,4 +1,4 @@
-"""The routes. A review that we cannot decide is an HTTP error, so that the failure policy does."""
+"""The routes. A review that we cannot decide gets an HTTP error, so that the failure policy applies."""
 
 import logging
 import time
@@ -24,7 +24,6 @@ from webhook.admission.review import (
 from webhook.cluster.errors import ClusterError
 from webhook.model.settings import Settings
 from webhook.model.view import View
-from webhook.server.lean import JsonAnswer, LeanFlask
 from webhook.server.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ _ROUTES: dict[str, Decide] = {
 }
 _JSON, _TEXT = "application/json", "text/plain; charset=utf-8"
 _FILLING = "the cache of the cluster is not full yet"
-# Less than the shortest timeout of our webhooks.
+# A review waits this long for the cache, which is less than the shortest timeout of our webhooks.
 _WAIT_FOR_CACHE = 2.0
 _MAX_LOGGED = 320
 _OUTCOMES = {500: "error", 503: "unready"}
@@ -64,7 +63,7 @@ class Reviewer:
             request = decode_review(body)
             kind = request.kind.kind
             response = self._decide(request, decide)
-            answer = JsonAnswer(encode_review(request, response))
+            answer = flask.Response(encode_review(request, response), content_type=_JSON)
             outcome = response.outcome
             return answer
         except MalformedReviewError as error:
@@ -93,7 +92,7 @@ class Reviewer:
 
 
 def create_app(reviewer: Reviewer) -> flask.Flask:
-    app = LeanFlask(__name__)
+    app = flask.Flask(__name__, static_folder=None)
     for path, decide in _ROUTES.items():
         app.add_url_rule(path, path, partial(reviewer.answer, path, decide), methods=["POST"])
 
@@ -112,14 +111,14 @@ def create_app(reviewer: Reviewer) -> flask.Flask:
     @app.errorhandler(exceptions.HTTPException)
     def refuse(error: exceptions.HTTPException) -> flask.Response:
         response = _text(error.description or error.name, error.code or 500)
-        response.headers.extend(each for each in error.get_headers() if each[0] != "Content-Type")
+        response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
         return response
 
     return app
 
 
 def _body(environ: dict[str, Any]) -> bytes:
-    """Straight from gunicorn, which has checked the length and ends the stream with the body."""
+    """Reads the body straight from gunicorn, which checks its length and ends the stream after it."""
     content_type = environ.get("CONTENT_TYPE", "")
     if content_type != _JSON and content_type.partition(";")[0].strip().lower() != _JSON:
         raise exceptions.UnsupportedMediaType(f"send an AdmissionReview with Content-Type: {_JSON}")

@@ -21,7 +21,6 @@ class Connection:
         self._is_dropped = False
         self.began: float | None = None  # None between requests
         self.held = 0  # bytes of this request that are in memory
-        self._unsent: list[bytes] | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sock, name)
@@ -41,26 +40,11 @@ class Connection:
         self.held += len(data)
         return data
 
-    def sendall(self, data: bytes) -> None:
-        if self._unsent is None:
-            self._sock.sendall(data)
-        else:
-            self._unsent.append(data)
-
-    def cork(self) -> None:
-        """gunicorn writes an answer's head and its body apart, and each write wakes the API server."""
-        self._unsent = []
-
-    def uncork(self) -> None:
-        unsent, self._unsent = self._unsent, None
-        if unsent:
-            self._sock.sendall(b"".join(unsent))
-
     def end_request(self) -> None:
         self.began, self.held = None, 0
 
     def drop(self) -> None:
-        """Ends a `recv` under way. Through a copy, since the TLS socket's `shutdown` would break it."""
+        """Ends a blocked `recv`. It shuts a copy of the socket, since doing so through TLS would break it."""
         self._is_dropped = True
         with contextlib.suppress(OSError), socket.socket(fileno=socket.dup(self._sock.fileno())) as copy:
             copy.shutdown(socket.SHUT_RDWR)
@@ -74,7 +58,7 @@ class Intake:
         self._held = self._crowded_out = 0
 
     def add(self, connection: Connection) -> None:
-        """The API server sends a review all at once, so it is the last to be dropped."""
+        """Over the memory limit, drops the longest silent first. The API server never pauses in a review."""
         self._waiting[connection] = None
         self._held += connection.held
         while self._held > MAX_UNFINISHED_BYTES:
@@ -87,7 +71,7 @@ class Intake:
             self._held -= connection.held
 
     def tick(self) -> None:
-        """Drops those that are overdue. One line for all, or clients could fill the log."""
+        """Drops overdue requests. It logs one line for them all, so that clients cannot fill the log."""
         limit = time.monotonic() - READ_SECONDS
         overdue = [each for each in self._waiting if each.began is not None and each.began < limit]
         for connection in overdue:

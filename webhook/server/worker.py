@@ -1,14 +1,12 @@
-"""gunicorn's gevent worker, with deadlines on slow clients and a handover that drops no request."""
+"""gunicorn's gevent worker, with deadlines on slow clients and a shutdown that drops no request."""
 
 import contextlib
 import errno
 import logging
-import mmap
 import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -43,26 +41,14 @@ class Site:
     tick: Callable[[], None] = lambda: None
 
 
-class Stage(IntEnum):
-    STARTING = 0
-    READY = 1
-    LEAVING = 2
-
-
 class Worker(GeventWorker):  # type: ignore[misc]
     site: Site
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.has_cover = False  # whether another worker was ready when this one began
-        self._stage = mmap.mmap(-1, 1)  # shared with the master
         self._intake = Intake()
         self._busy = 0
         self._hurried = False
-
-    @property
-    def stage(self) -> Stage:
-        return Stage(self._stage[0])
 
     def load_wsgi(self) -> None:
         self.site = self.app.load()
@@ -77,32 +63,30 @@ class Worker(GeventWorker):  # type: ignore[misc]
         server = StreamServer(listener, partial(self._connected, stand_in), spawn=connections)
         if self.cfg.workers > 1:
             server.max_accept = 1
-        self._tick_while(lambda: self.alive and self.has_cover and self.stage == Stage.STARTING)
         server.start()
+        self._tick_while(lambda: self.alive and not self.site.is_ready())
+        if self.alive:
+            log.info("a worker is ready", extra={"pid": self.pid})
         self._tick_while(lambda: self.alive)
         server.close()
-        self._enter(Stage.LEAVING)
+        log.info("a worker is leaving", extra={"pid": self.pid})
         if not self._hurried:
             self._drain(connections)
 
     def handle_quit(self, sig: int, frame: object) -> None:
-        """Ctrl-C. gunicorn's own handler raises inside a greenlet, which prints a traceback."""
+        """Stops at once on Ctrl-C. gunicorn's own handler raises in a greenlet, and prints a traceback."""
         self.alive, self._hurried = False, True
 
     def handle_request(self, listener_name: Any, req: Any, sock: Connection, addr: Any) -> None:
-        if sock.held > _LARGE_HEADER:  # gunicorn keeps it for as long as the connection is idle
+        if sock.held > _LARGE_HEADER:  # gunicorn would keep the header while the connection is idle.
             req.force_close()
         self._busy += 1
         try:
             with gevent.Timeout(_REQUEST_SECONDS, False):
-                sock.cork()
-                try:
-                    super().handle_request(listener_name, req, sock, addr)
-                finally:
-                    sock.uncork()
+                super().handle_request(listener_name, req, sock, addr)
                 if _discard(req.body, sock):
                     return
-            raise StopIteration  # gunicorn's word for "close the connection"
+            raise StopIteration  # This tells gunicorn to close the connection.
         finally:
             self._busy -= 1
             sock.end_request()
@@ -115,9 +99,9 @@ class Worker(GeventWorker):  # type: ignore[misc]
             self.handle(listener, Connection(secured, self._intake), address)
 
     def _drain(self, connections: Pool) -> None:
-        """The API server never retries, so closing a connection that it is about to use fails a request.
+        """Closes connections late, since the API server never retries a request on one that we closed.
 
-        For a while each answer tells it to close. Those left after that are the ones that it does not use.
+        For two seconds each answer tells it to close. Connections that outlast that are not in use.
         """
         last_call = time.monotonic() + _LAST_CALL
         deadline = time.monotonic() + self.cfg.graceful_timeout - 1
@@ -131,18 +115,11 @@ class Worker(GeventWorker):  # type: ignore[misc]
             self.site.certificate.reload()
             self.site.tick()
             self._intake.tick()
-            if self.stage == Stage.STARTING and self.site.is_ready():
-                self._enter(Stage.READY)
-            else:
-                gevent.sleep(_TICK)
-
-    def _enter(self, stage: Stage) -> None:
-        self._stage[0] = stage
-        log.info("a worker is %s", stage.name.lower(), extra={"pid": self.pid})
+            gevent.sleep(_TICK)
 
 
 def _discard(body: Any, connection: Connection) -> bool:
-    """Reads what a refusal left unread, giving way to others, which gunicorn's own loop does not do."""
+    """Reads the rest of a refused body. Unlike gunicorn's own loop, it lets other requests run meanwhile."""
     try:
         while not body.failed and body.read(_DISCARD_STEP):
             connection.held = 0
