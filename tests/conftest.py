@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -22,14 +21,6 @@ for name in list(os.environ):
         del os.environ[name]
 # The control plane's collector otherwise takes a good part of the processor.
 os.environ.setdefault("GOGC", "400")
-
-
-@pytest.fixture(autouse=True)
-def recursion_limit():
-    """A watch raises it for the whole process."""
-    limit = sys.getrecursionlimit()
-    yield
-    sys.setrecursionlimit(limit)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import msgspec
 
 from webhook.cluster.errors import ApiError, UnreachableError
 from webhook.cluster.kubeconfig import find_access
+from webhook.cluster.nesting import decode_at_any_depth
 from webhook.cluster.transport import JSON, Transport
 from webhook.model.base import ObjectMeta, Value
 from webhook.model.decode import Json
@@ -175,11 +176,11 @@ class Client:
     ) -> list[Json]:
         """A kind that is not installed is a 404."""
         pages = self.pages(resource, namespace, labels=labels, fields=fields, metadata_only=metadata_only)
-        return [msgspec.json.decode(item) for page in pages for item in page.items or ()]
+        return [decode_at_any_depth(item, Json) for page in pages for item in page.items or ()]
 
     def _decoded(self, body: bytes, shape: type[T]) -> T:
         try:
-            return msgspec.json.decode(body, type=shape)
+            return decode_at_any_depth(body, shape)
         except msgspec.DecodeError:
             raise UnreachableError(f"{self.transport.host} does not answer as an API server does") from None
 

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import logging
 import random
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ import urllib3
 
 from webhook.cluster.client import METADATA, Client, collection_path, version_path
 from webhook.cluster.errors import ApiError, ClusterError
+from webhook.cluster.nesting import decode_at_any_depth, without_deep_values
 from webhook.cluster.transport import JSON
 from webhook.model.backoff import Backoff
 from webhook.model.base import ObjectMeta, Value
@@ -35,8 +35,6 @@ _SILENCE = 15
 _TURN = 50
 # The kind is gone; our version is too old; our version is in the future, as after a restore of etcd.
 _LIST_AGAIN = (404, 410, 504)
-# The API server stores objects nested 10,000 deep, and one that we could not skip would block its whole list.
-_DEEPEST = 11_000
 
 
 class Sink(Protocol[T_contra]):
@@ -73,8 +71,8 @@ class _Event(Value, frozen=True):
     object: msgspec.Raw
 
 
-_header = msgspec.json.Decoder(_Header).decode
-_event = msgspec.json.Decoder(_Event).decode
+def _identity(raw: msgspec.Raw) -> _Identity:
+    return decode_at_any_depth(raw, _Header).metadata
 
 
 class Watch(Generic[T]):
@@ -107,7 +105,6 @@ class Watch(Generic[T]):
         self._heard = time.monotonic()
         self._stopped = threading.Event()
         self._stream: urllib3.BaseHTTPResponse | None = None
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST))
 
     @property
     def age(self) -> float:
@@ -207,7 +204,7 @@ class Watch(Generic[T]):
         try:
             with self._client.transport.reaching():
                 for line in () if self._stopped.is_set() else stream:
-                    self._handle(_event(line))
+                    self._handle(decode_at_any_depth(line, _Event))
             if not self._stopped.is_set():
                 self._hear()
         finally:
@@ -237,7 +234,7 @@ class Watch(Generic[T]):
             failure = decode(event.object, _Failure)
             raise ApiError(failure.code, failure.message)
         if event.type == "BOOKMARK":
-            self._version = _header(event.object).metadata.resource_version
+            self._version = _identity(event.object).resource_version
         else:
             self._version = self._hand_over(event.type, event.object).resource_version
         self._hear()
@@ -251,20 +248,27 @@ class Watch(Generic[T]):
             if change == "DELETED":
                 self._sink.delete(item := self._last_state(raw))
             else:
-                self._sink.put(item := decode(raw, self._shape))
+                self._sink.put(item := self._decoded(raw))
         except Exception as error:
-            identity = _header(raw).metadata
+            identity = _identity(raw)
             fields = {"kind": self._resource.kind, "object": f"{identity.namespace}/{identity.name}"}
             log.error("skipped an object", extra=fields | {"error": f"{type(error).__name__}: {error}"})
         metadata = getattr(item, "metadata", None)
-        return metadata if isinstance(metadata, ObjectMeta) else _header(raw).metadata
+        return metadata if isinstance(metadata, ObjectMeta) else _identity(raw)
 
     def _last_state(self, raw: msgspec.Raw) -> T:
         """An earlier state may be in the sink, so a deletion counts even where the last one is unreadable."""
         try:
+            return self._decoded(raw)
+        except InvalidError:
+            return convert(msgspec.to_builtins(_Header(_identity(raw))), self._shape)
+
+    def _decoded(self, raw: msgspec.Raw) -> T:
+        """An object can be just shallow enough for its event to be read, and too deep to be read here."""
+        try:
             return decode(raw, self._shape)
-        except (InvalidError, RecursionError):
-            return convert(msgspec.to_builtins(_header(raw)), self._shape)
+        except InvalidError:
+            return decode(without_deep_values(bytes(raw)), self._shape)
 
     def _hear(self) -> None:
         self._heard, self.failing = time.monotonic(), False
