@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import world
-from tests.world import World, pod, policy, pool, profile, resource_policy
+from tests.world import World, pod, policy, pool, resource_policy
 from webhook.model.plan import Key
 from webhook.rules.compose import composer_for
 from webhook.rules.kinds import KINDS, store
@@ -69,40 +68,6 @@ def test_pools_with_the_same_keys_need_one_term_for_each_label_at_most(count, la
 def test_pools_that_share_no_key_are_denied_with_advice():
     pools, listing = pools_and_policy([{f"k{n}-{key}": "v" for key in range(3)} for n in range(12)])
     assert "tell pools apart by the values of one label" in World(*pools).validate(listing).denial
-
-
-HYBRID = pool("hybrid", {"site": "home"})
-SUBJECTS = {
-    "named": policy("spot", "missing", name="named", selector={"matchLabels": {"is": "named"}}),
-    "local": policy("local", name="local", selector={"matchLabels": {"is": "local"}}),
-    "profile": profile(name="profile", labels={"is": "profile"}),
-    "units": resource_policy({"resource": "ecs", "nodeSelector": {"a": "1"}}, selector={"is": "units"}),
-}
-
-
-@pytest.mark.parametrize(
-    ("change", "expected"),
-    [
-        (pool("unrelated", {"x": "1"}, autoscaled=True), ""),
-        (pool("spot", {"spot": "really"}), "named"),
-        (pool("missing", {"x": "1"}), "named"),
-        (pool("around", {"a": "1"}, autoscaled=True), "units"),
-        (pool("burst", {"x": "1"}), "local profile units"),
-        (pool("gpu", {"x": "1"}), "label"),
-        (HYBRID, "label"),
-    ],
-    ids=lambda each: each["metadata"]["name"] if isinstance(each, dict) else "",
-)
-def test_a_pools_change_makes_only_the_plans_that_read_it_again(change, expected):
-    cluster = World(pool("spot", {"spot": "yes"}), *SUBJECTS.values())
-    pods = {name: pod({"is": name}) for name in SUBJECTS} | {"label": pod({world.POOL: "gpu"})}
-
-    def plans():
-        return {name: cluster.admission(each).choice.plan for name, each in pods.items()}
-
-    before = plans()
-    assert not store(cluster.view.catalog, KINDS["PlacementPool"], change)
-    assert [name for name, plan in plans().items() if plan is not before[name]] == expected.split()
 
 
 def test_a_plan_follows_a_pool_that_was_read_only_by_an_earlier_compilation():

@@ -18,14 +18,13 @@ class Catalog:
         self._anchored: dict[str, dict[str | None, dict[str | None, dict[Key, Policy]]]] = {}
         self._defined: dict[Key, Pool] = {}
         self._pools: Pools | None = None
-        self._lineage = object()
         self.quotas: dict[Key, Quota] = {}
         self._quota_index: QuotaIndex | None = None
 
     @property
     def pools(self) -> Pools:
         if self._pools is None:
-            self._pools = Pools(self._defined.values(), self._lineage)
+            self._pools = Pools(self._defined.values())
         return self._pools
 
     @property

@@ -70,9 +70,7 @@ HYBRID = Pool(
 class Pools:
     """The built-in pools and the PlacementPools, at one moment."""
 
-    def __init__(self, defined: Iterable[Pool] = (), lineage: object = None) -> None:
-        self.version = object()  # stands for these pools, and keeps none of them alive
-        self.lineage = lineage or self.version  # shared by one catalog's pools over time
+    def __init__(self, defined: Iterable[Pool] = ()) -> None:
         named = {pool.name: pool for pool in (BURST, HYBRID, *defined)}
         self.virtual = union([named["burst"].nodes, _VIRTUAL_NODES])
         local = named.pop("local", None)  # only says whether the nodes of no other pool are autoscaled

@@ -9,7 +9,6 @@ from webhook.model.errors import InvalidError
 from webhook.model.memo import WeakMemo
 from webhook.model.nodeset import ANYWHERE, describe, intersection, overlap
 from webhook.model.plan import Plan, Policy, Tier
-from webhook.model.pool_memo import PoolMemo
 from webhook.model.pools import Pool, Pools
 from webhook.model.selectors import term_of
 from webhook.model.settings import Settings
@@ -21,35 +20,27 @@ _MAX_PLANS = 16384
 AUTOSCALER_WAIT = 300.0  # where no rule gives an autoscaled tier a wait
 
 
-class _Memos:
-    """They outlast a change of the pools, and end with their policy."""
-
-    def __init__(self) -> None:
-        self.compiled = WeakMemo[Policy, PoolMemo[Plan | InvalidError]](lambda _: PoolMemo(), _MAX_PLANS)
-        self.of_policy = WeakMemo[Policy, PoolMemo[Plan]](lambda *_: PoolMemo(), _MAX_PLANS)
-        self.of_labels = lru_cache(_MAX_PLANS)(lambda *_: PoolMemo[Plan]())
-
-
 class Composer:
-    """Compiles each policy and each combination once, and again only if a pool that it read changes."""
+    """Compiles each policy and each combination once. A change of the pools needs a new Composer."""
 
-    def __init__(self, pools: Pools, settings: Settings, memos: _Memos | None = None) -> None:
+    def __init__(self, pools: Pools, settings: Settings) -> None:
         self.pools = pools
         self._settings = settings
-        self._memos = memos or _Memos()
-
-    def compiled(self, policy: Policy) -> Plan | InvalidError:
-        return self._memos.compiled(policy).get(self.pools, _try, policy)
+        self.compiled = WeakMemo[Policy, Plan | InvalidError](self._compile, _MAX_PLANS)
+        self._with_policy = WeakMemo[Policy, Plan](self._compose, _MAX_PLANS)
+        self._without_policy = lru_cache(_MAX_PLANS)(self._compose)
 
     def compose(self, requested: LabelRequest, policy: Policy | None, fence: Fence | None) -> Plan:
-        memos = self._memos
-        memo = memos.of_policy(policy, requested, fence) if policy else memos.of_labels(requested, fence)
-        return memo.get(self.pools, self._compose_with, policy, requested, fence)
+        if policy:
+            return self._with_policy(policy, requested, fence)
+        return self._without_policy(None, requested, fence)
 
-    def _compose_with(
-        self, pools: Pools, policy: Policy | None, requested: LabelRequest, fence: Fence | None
-    ) -> Plan:
-        return Composer(pools, self._settings, self._memos)._compose(policy, requested, fence)
+    def _compile(self, policy: Policy) -> Plan | InvalidError:
+        try:
+            return policy.compile(self.pools)
+        except InvalidError as error:
+            # The original error's traceback would keep the policy alive in the cache.
+            return InvalidError(error.path, error.problem)
 
     def _compose(self, policy: Policy | None, requested: LabelRequest, fence: Fence | None) -> Plan:
         try:
@@ -102,12 +93,7 @@ class Composer:
 
 @lru_cache(maxsize=2)
 def composer_for(pools: Pools, settings: Settings) -> Composer:
-    return Composer(pools, settings, _memos_for(pools.lineage, settings))
-
-
-@lru_cache(maxsize=2)
-def _memos_for(lineage: object, settings: Settings) -> _Memos:
-    return _Memos()
+    return Composer(pools, settings)
 
 
 def fence_pool(fence: Fence, pools: Pools) -> Pool:
@@ -117,13 +103,6 @@ def fence_pool(fence: Fence, pools: Pools) -> Pool:
     if requested.burst or requested.hybrid:
         pool = replace(pool, nodes=intersection(pool.nodes, pools.local.nodes))
     return pool
-
-
-def _try(pools: Pools, policy: Policy) -> Plan | InvalidError:
-    try:
-        return policy.compile(pools)
-    except InvalidError as error:
-        return InvalidError(error.path, error.problem)  # the original's frames would keep the policy alive
 
 
 def _nearest(*durations: float | None) -> float | None:
