@@ -1,6 +1,5 @@
-from webhook.cluster import parts, trim
 from webhook.cluster.trim import trimmed, trimmed_node, trimmed_owner
-from webhook.model import names
+from webhook.model import interning, names
 from webhook.model.affinity import REQUIRED
 from webhook.model.base import ObjectMeta
 from webhook.model.decode import convert
@@ -72,32 +71,26 @@ def test_pods_that_differ_share_only_what_is_equal():
     assert a.spec.tolerations is b.spec.tolerations
 
 
-def test_the_cache_of_parts_is_bounded(monkeypatch):
-    monkeypatch.setattr(parts, "MAX_PARTS", 50)
+def test_the_table_of_interned_values_is_bounded(monkeypatch):
+    monkeypatch.setattr(interning, "MAX_VALUES", 50)
     for number in range(100):
         assert trimmed(pod(cpu=str(number))).spec.containers == pod(cpu=str(number)).spec.containers
-        assert len(trim._parts) <= 50
+        assert len(interning._table.values) <= 50
 
 
-def test_a_part_goes_with_its_last_holder_and_no_sooner():
-    store = parts.Parts()
-    kept = store.shared({"app": "lasting"})
-    for revision in range(10_000):
-        store.shared((store.shared({"revision": f"{revision:>100}"}),))
-        assert store.size < 2 * parts.SWEPT_FROM_BYTES
-    assert store.shared({"app": "lasting"}) is kept
+def test_values_that_only_encode_alike_stay_apart():
+    assert interning.intern((("a",),)) == (("a",),)
+    assert interning.intern((["a"],)) == (["a"],)
 
 
-def test_released_pods_leave_nothing_behind_in_the_caches(monkeypatch):
-    monkeypatch.setattr(trim._parts, "_sweep_at", parts.MAX_BYTES)
-
-    def sizes_after(released):
+def test_released_pods_leave_nothing_behind_in_the_table():
+    def size_after(released):
         annotations = {names.NOTES: f'{{"v":1,"released":{released}}}'}
         small = trimmed(convert({"metadata": {"annotations": annotations}}, Pod))
         assert small.metadata.annotations == annotations
-        return len(trim._parts), trim._text.cache_info().misses
+        return len(interning._table.values)
 
-    assert sizes_after(1.5) == sizes_after(2.5)
+    assert size_after(1.5) == size_after(2.5)
 
 
 def test_a_node_keeps_every_annotations_key_and_our_values():
@@ -116,12 +109,12 @@ def test_an_owner_keeps_only_our_keys_and_its_controller():
     assert [each.name for each in owner.owner_references] == ["web"]
 
 
-def test_the_cache_of_parts_is_bounded_in_bytes_too(monkeypatch):
-    monkeypatch.setattr(parts, "MAX_BYTES", 100_000)
-    texts, kept = trim._text.cache_info().misses, []
+def test_the_table_of_interned_values_is_bounded_in_bytes_too(monkeypatch):
+    monkeypatch.setattr(interning, "MAX_BYTES", 100_000)
     for number in range(50):
-        kept.append(
-            trimmed(convert({"metadata": {"annotations": {names.WAIT_FOR: f"{number:>30000}"}}}, Pod))
-        )
-        assert trim._parts.size < 140_000
-    assert trim._text.cache_info().misses - texts < 5
+        trimmed(convert({"metadata": {"annotations": {names.WAIT_FOR: f"{number:>30000}"}}}, Pod))
+        assert interning._table.size < 140_000
+
+
+def test_a_request_of_any_size_can_be_interned():
+    assert interning.intern(("cpu", 10**999)) == ("cpu", 10**999)

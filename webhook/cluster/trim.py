@@ -1,25 +1,18 @@
 """Cuts objects down to what decisions read, so that a cache of the largest cluster stays small."""
 
-import functools
-from collections.abc import Mapping
-
 import msgspec
 from msgspec.structs import replace
 
-from webhook.cluster.parts import Parts
 from webhook.model import names
 from webhook.model.base import ObjectMeta
+from webhook.model.interning import intern
 from webhook.model.node import Node, NodeSpec
 from webhook.model.pod import Condition, Pod, PodSpec, PodStatus
 from webhook.podspec.notes import Notes, read_notes
 
-_MAX_SHARED_TEXTS, _LONGEST_SHARED_TEXT = 32_768, 256
 _OURS = "podplacer.io/"
 _READ_ON_PODS = frozenset({names.DELETION_COST, names.DO_NOT_DISRUPT, names.SAFE_TO_EVICT})
 _CONDITIONS = ("PodScheduled", "Ready", "PodResizePending")
-
-_parts = Parts()
-_known, _shared = _parts.known, _parts.shared
 
 
 def trimmed(pod: Pod) -> Pod:
@@ -28,8 +21,8 @@ def trimmed(pod: Pod) -> Pod:
 
 
 def trimmed_node(node: Node) -> Node:
-    spec = NodeSpec(_shared(node.spec.taints), node.spec.unschedulable)
-    return Node(_metadata(node.metadata), spec, _shared(node.status))
+    spec = NodeSpec(intern(node.spec.taints), node.spec.unschedulable)
+    return Node(_metadata(node.metadata), spec, intern(node.status))
 
 
 def trimmed_namespace(metadata: ObjectMeta) -> ObjectMeta:
@@ -40,17 +33,17 @@ def trimmed_owner(metadata: ObjectMeta) -> ObjectMeta:
     controller = metadata.controller
     return ObjectMeta(
         name=metadata.name,
-        namespace=_text(metadata.namespace),
+        namespace=intern(metadata.namespace),
         uid=metadata.uid,
         generation=metadata.generation,
         deletion_timestamp=metadata.deletion_timestamp,
-        labels=_shared(
+        labels=intern(
             {key: value for key, value in metadata.labels.items() if key in names.PLACEMENT_LABELS}
         ),
-        annotations=_shared(
+        annotations=intern(
             {key: value for key, value in metadata.annotations.items() if key.startswith(_OURS)}
         ),
-        owner_references=_shared((controller,)) if controller else (),
+        owner_references=intern((controller,)) if controller else (),
     )
 
 
@@ -65,69 +58,49 @@ def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> 
     }
     return replace(
         metadata,
-        generate_name=_text(metadata.generate_name),
-        namespace=_text(metadata.namespace),
-        labels=_shared_map(metadata.labels),
-        annotations=_shared_annotations(annotations, notes),
-        owner_references=_shared(metadata.owner_references),
+        generate_name=intern(metadata.generate_name),
+        namespace=intern(metadata.namespace),
+        labels=_interned_map(metadata.labels),
+        annotations=_interned_annotations(annotations, notes),
+        owner_references=intern(metadata.owner_references),
     )
 
 
 def _spec(spec: PodSpec) -> PodSpec:
-    """The pods of one owner differ in their node alone, so one lookup shares all the rest."""
     volumes = tuple(
         each for each in spec.volumes if each.host_path or each.is_claim or each.csi or each.is_disk
     )
-    unbound = replace(spec, node_name="", volumes=())
-    common = _known(unbound) or _shared(PodSpec(*map(_shared, msgspec.structs.astuple(unbound))))
-    return replace(common, node_name=_text(spec.node_name), volumes=_shared(volumes))
+    fields = msgspec.structs.astuple(replace(spec, volumes=volumes))
+    return PodSpec(*[value and intern(value) for value in fields])
 
 
 def _status(status: PodStatus) -> PodStatus:
     conditions = tuple(_condition(each) for each in status.conditions if each.type in _CONDITIONS)
     return PodStatus(
-        _text(status.phase),
+        intern(status.phase),
         conditions,
-        _text(status.nominated_node_name),
-        _shared(status.container_statuses),
-        _shared(status.init_container_statuses),
-        status.resources and _shared(status.resources),
-        status.allocated_resources and _shared(status.allocated_resources),
+        intern(status.nominated_node_name),
+        intern(status.container_statuses),
+        intern(status.init_container_statuses),
+        status.resources and intern(status.resources),
+        status.allocated_resources and intern(status.allocated_resources),
     )
 
 
 def _condition(condition: Condition) -> Condition:
-    """Only the scheduler's time is read."""
-    common = _timeless(condition.type, condition.status, condition.reason)
+    """Keeps the time of `PodScheduled` alone, since no decision reads any other."""
+    common = intern(Condition(condition.type, condition.status, condition.reason))
     is_timed = condition.type == "PodScheduled"
     return replace(common, last_transition_time=condition.last_transition_time) if is_timed else common
 
 
-_timeless = functools.lru_cache(256)(Condition)
-
-
-def _shared_annotations(entries: dict[str, str], notes: Notes | None) -> dict[str, str]:
-    """A released pod's notes are its alone. Kept, they would outlive it and crowd out what pods do share."""
+def _interned_annotations(entries: dict[str, str], notes: Notes | None) -> dict[str, str]:
+    """A released pod's notes are its own, so in the table they would only crowd out what pods do share."""
     if not (notes and notes.released):
-        return _shared_map(entries)
-    return {
-        _text(key): value if key == names.NOTES else _text_if_short(value) for key, value in entries.items()
-    }
+        return _interned_map(entries)
+    return {intern(key): value if key == names.NOTES else intern(value) for key, value in entries.items()}
 
 
-def _shared_map(entries: dict[str, str]) -> dict[str, str]:
+def _interned_map(entries: dict[str, str]) -> dict[str, str]:
     """A StatefulSet's pods each have their own labels, and can still share the text in them."""
-    return _known(entries) or _shared(_with_shared_text(entries))
-
-
-def _with_shared_text(entries: Mapping[str, str]) -> dict[str, str]:
-    return {_text(key): _text_if_short(value) for key, value in entries.items()}
-
-
-@functools.lru_cache(_MAX_SHARED_TEXTS)
-def _text(text: str) -> str:
-    return text
-
-
-def _text_if_short(text: str) -> str:
-    return _text(text) if len(text) <= _LONGEST_SHARED_TEXT else text
+    return intern({intern(key): intern(value) for key, value in entries.items()})

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from webhook.controller.meters import OTHER, Clock, Meters, in_base_units, metered_requests
+from webhook.model.interning import intern
 from webhook.model.node import Node
 from webhook.model.pod import Pod
 from webhook.model.pools import BURST, HYBRID, Pools
@@ -35,10 +35,6 @@ class _NodePods:
     charges: dict[str, _Charge] = field(default_factory=dict)  # by uid
 
 
-# Replicas, and the nodes of a pool, share one value.
-_shared_charge, _shared_account = lru_cache(4096)(_Charge), lru_cache(256)(_Account)
-
-
 class TeamMetrics:
     """Tell it of each change after the view has it."""
 
@@ -52,7 +48,7 @@ class TeamMetrics:
         if new is old:
             return
         if new and _is_counted(new):
-            charge = _shared_charge(new.metadata.namespace, metered_requests(new))
+            charge = intern(_Charge(new.metadata.namespace, metered_requests(new)))
             self._charge(new.spec.node_name, new.metadata.uid, charge)
         elif old and _is_counted(old):
             self._charge(old.spec.node_name, old.metadata.uid, None)
@@ -103,7 +99,7 @@ class TeamMetrics:
         node = self._view.nodes.get(name)
         if node is None or (pool := _pool_of(node, self._view.catalog.pools)) is None:
             return None
-        return _shared_account(pool, _ALWAYS_COUNTED.union(node.status.allocatable, node.status.capacity))
+        return intern(_Account(pool, _ALWAYS_COUNTED.union(node.status.allocatable, node.status.capacity)))
 
 
 def _is_counted(pod: Pod) -> bool:

@@ -8,6 +8,7 @@ from webhook.fit.peers import PeerTerm, peer_term, spread_term
 from webhook.fit.resources import HostPort, host_ports, requests
 from webhook.model.affinity import PodAffinity, SpreadConstraint
 from webhook.model.base import ObjectMeta, Value
+from webhook.model.interning import intern
 from webhook.model.names import HOSTNAME
 from webhook.model.nodeset import NodeSet
 from webhook.model.pod import Pod
@@ -51,7 +52,7 @@ def shape(pod: Pod) -> Hashable:
 def footprint_of(pod: Pod) -> Footprint:
     affinity = pod.spec.affinity
     apart = _required(affinity.pod_anti_affinity, pod.metadata) if affinity else ()
-    return _shared_footprint(*_of_containers(pod), apart)
+    return intern(Footprint(*_of_containers(pod), apart))
 
 
 def needs_of(pod: Pod, volumes: VolumeNeeds = NO_VOLUMES) -> Needs:
@@ -130,7 +131,3 @@ def _spread_of(constraint: SpreadConstraint, owner: ObjectMeta) -> Spread:
 
 def _required(affinity: PodAffinity | None, owner: ObjectMeta) -> tuple[PeerTerm, ...]:
     return tuple(peer_term(term, owner) for term in affinity.required) if affinity else ()
-
-
-# Replicas share one footprint, so that each costs a snapshot a pointer.
-_shared_footprint = lru_cache(maxsize=4096)(Footprint)

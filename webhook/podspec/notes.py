@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from webhook.model import names
 from webhook.model.base import ObjectMeta, Value
 from webhook.model.durations import MAX_DURATION
+from webhook.model.interning import intern
 from webhook.model.plan import Plan, Tier
 from webhook.rules.labels import BURST_VALUES, HYBRID_VALUES, NO_REQUEST, LabelRequest
 
@@ -68,14 +69,7 @@ def _parsed(text: str) -> Notes | None:
     if not sound:
         return None
     # Each released pod has notes of its own, and the controller keeps them.
-    return replace(
-        notes, workload=_shared(notes.workload), added=_shared(notes.added), cost=_shared(notes.cost)
-    )
-
-
-@lru_cache(maxsize=1024)
-def _shared(text: str) -> str:
-    return text
+    return replace(notes, workload=intern(notes.workload), added=intern(notes.added), cost=intern(notes.cost))
 
 
 def unmarked(metadata: ObjectMeta, plan: Plan | None = None) -> ObjectMeta:
