@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from webhook.files import load
-from webhook.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES
+from webhook.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_SEPARATORS
 from webhook.files.source import Source
 from webhook.model.errors import InvalidError
 from webhook.model.settings import Settings
@@ -59,13 +59,16 @@ def named(name):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_encodings_and_line_endings_change_neither_values_nor_line_numbers(read, text, ending, encoding):
-    (document,) = read(text.replace("\n", ending).encode(encoding)).documents
+    start = "\ufeff" if encoding == "utf-16-be" else ""  # The other codecs write their own byte order mark.
+    (document,) = read((start + text.replace("\n", ending)).encode(encoding)).documents
     assert document.manifest == AS_VALUE
     assert document.locate("metadata.labels[app]") == ("in.yaml:6" if text == POD else "in.yaml:7")
 
 
-def test_a_comment_in_a_legacy_encoding_does_no_harm(read):
-    assert manifests(read("# déjà\n".encode("cp1252") + POD.encode())) == [AS_VALUE]
+@pytest.mark.parametrize(("text", "line"), [(POD, 6), (JSON_POD, 7)], ids=["yaml", "json"])
+def test_a_legacy_encoding_is_refused_with_advice(read, text, line):
+    with pytest.raises(InvalidError, match=f"^in.yaml:{line}: not UTF-8 text; save the file as UTF-8"):
+        read(text.encode("cp1252"))
 
 
 @pytest.mark.parametrize(
@@ -197,65 +200,42 @@ def test_a_file_past_the_size_limit_is_refused(tmp_path):
         load([str(tmp_path)], Settings())
 
 
-@pytest.fixture
-def small_limits(monkeypatch):
-    """Eight entries and sixty values. The messages still name the real limits."""
-    for module in "files", "files.json_reader", "files.yaml_reader":
-        monkeypatch.setattr(f"webhook.{module}.MAX_ENTRIES", 8)
-    for module in "json_reader", "yaml_reader":
-        monkeypatch.setattr(f"webhook.files.{module}.MAX_VALUES", 60)
-
-
 def listed(items):
     return {"apiVersion": "v1", "kind": "ThingList", "items": items}
 
 
 WITH_SIZE = {
-    "items": (lambda size: [listed([{}] * size)], "a list or a mapping has more than 500,000"),
-    "keys": (lambda size: [listed([]) | dict.fromkeys(map(str, range(size - 3)))], "a mapping has more"),
-    "documents": (lambda size: [{}] * size, "more than 500,000 documents"),
-    "objects": (lambda size: [listed([{"a": 1}] * each) for each in (4, size - 4)], "documents or objects"),
-    "values": (lambda size: [listed([]) | {"a": [[1] * 7] * 6 + [[1] * (size - 6)]}], "10,000,000 keys"),
+    "documents": lambda size: [{}] * size,
+    "objects": lambda size: [listed([{"a": 1}] * each) for each in (4, size - 4)],
 }
 
 
-@pytest.mark.parametrize(("build", "message"), WITH_SIZE.values(), ids=WITH_SIZE)
+@pytest.mark.parametrize("build", WITH_SIZE.values(), ids=WITH_SIZE)
 @pytest.mark.parametrize("separator", ["\n", "\n---\n"], ids=["json", "yaml"])
-def test_a_file_may_be_as_large_as_each_limit_and_no_larger(read, small_limits, separator, build, message):
+def test_a_file_may_hold_as_many_documents_as_the_limit_and_no_more(read, monkeypatch, separator, build):
     def text(size):
         return "".join(separator + json.dumps(each) for each in build(size))
 
+    for module in "files", "files.json_reader", "files.yaml_reader":
+        monkeypatch.setattr(f"webhook.{module}.MAX_DOCUMENTS", 8)
     assert read(text(8)).warnings == []
-    with pytest.raises(InvalidError, match=f"^in.yaml.*{message}.*split the file"):
+    with pytest.raises(
+        InvalidError, match=r"^in.yaml.*more than 500,000 documents or objects; split the file"
+    ):
         read(text(9))
 
 
-def test_punctuation_in_json_strings_counts_for_nothing(read, small_limits):
-    manifest = named("web") | {"data": json.dumps([{"a": "\\"}] * 99)}
-    assert manifests(read(json.dumps(manifest))) == [manifest]
-
-
-def test_yaml_that_is_dense_with_punctuation_is_refused_early_unless_it_has_few_values(small_limits):
-    assert Source("in", b"a: " + b"1," * 99).values == [{"a": "1," * 99}]
-    with pytest.raises(InvalidError, match=r"^in:2: more than 10,000,000 keys and values"):
-        Source("in", b"- [1, 2, 3, 4]\n" * 99)
-
-
-def test_yaml_values_are_counted_where_punctuation_understates_them(small_limits):
-    with pytest.raises(InvalidError, match=r"^in:34: more than 10,000,000 keys and values"):
-        Source("in", b"a:\nb:\nc:\nd:\n---\n" * 8)
-
-
-def test_json_with_too_many_values_is_refused_before_it_is_decoded(read):
-    with pytest.raises(InvalidError, match=r"^in.yaml:2: more than 10,000,000 keys and values"):
-        read('{"items":\n[' + "{}," * MAX_VALUES + "never closed")
+@pytest.mark.parametrize("repeated", ["{},", "- a\n", "a:\n", "---\n"])
+def test_a_file_of_too_many_tiny_values_is_refused_before_it_is_parsed(read, repeated):
+    with pytest.raises(InvalidError, match=r"^in.yaml: more than 10,000,000 .*split the file"):
+        read('{"items":\n[' + repeated * MAX_SEPARATORS + "never closed")
 
 
 @pytest.mark.parametrize(
     "text", [POD + "---\n" + POD, JSON_POD.replace("\n", "", 8) + "\n" + JSON_POD], ids=["yaml", "json"]
 )
 def test_in_a_huge_file_a_field_is_placed_at_the_start_of_its_document(read, monkeypatch, text):
-    monkeypatch.setattr("webhook.files.source.MAX_LOCATED_VALUES", 5)
+    monkeypatch.setattr("webhook.files.source.MAX_LOCATED_SEPARATORS", 5)
     assert read(text).documents[-1].locate("spec.containers") == "in.yaml:10"
 
 

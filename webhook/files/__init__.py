@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from webhook.files.documents import documents_in
-from webhook.files.limits import MAX_ENTRIES, TOO_MANY_DOCUMENTS
+from webhook.files.limits import MAX_DOCUMENTS, TOO_MANY_DOCUMENTS
 from webhook.files.source import Source, sources_at
 from webhook.files.view import FileView
 from webhook.model.document import Document, InputError
@@ -20,13 +20,12 @@ def load(paths: Iterable[str], settings: Settings, namespace: str = "default") -
 
 
 def _documents(source: Source, namespace: str) -> Iterator[Document]:
-    """Lists within lists can hold more objects than any one list may."""
     documents = (
         document
         for index, value in enumerate(source.values)
         for document in documents_in(value, source.locator(index), namespace)
     )
     for count, document in enumerate(documents):
-        if count == MAX_ENTRIES:
+        if count == MAX_DOCUMENTS:
             raise InputError(source.name, TOO_MANY_DOCUMENTS)
         yield document

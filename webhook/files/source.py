@@ -1,63 +1,61 @@
 """Files, folders and stdin, and the line on which a field stands."""
 
 import functools
-import io
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import yaml
 
-from webhook.files.json_reader import Piece, line_at, most_values_in, read_json
-from webhook.files.limits import MAX_FILE_BYTES, MIB, TextError, TooLargeError
+from webhook.files.json_reader import JsonDocument, read_json
+from webhook.files.limits import MAX_FILE_BYTES, MAX_SEPARATORS, MIB, TextError, separators_in
 from webhook.files.yaml_reader import YamlReader
 from webhook.model.document import InputError
 from webhook.model.errors import quote
 
 _SUFFIXES = (".json", ".yaml", ".yml")
-_LIKE_JSON = re.compile(r'\s*\{\s*["}]')
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
-MAX_LOCATED_VALUES = 1_000_000  # finding a field's line takes 500 bytes of memory for each
+# Finding a field's line takes 500 bytes of memory for each value, so it is not done in larger texts.
+MAX_LOCATED_SEPARATORS = 1_000_000
 
 
 class Source:
     """The documents of one file."""
 
     def __init__(self, name: str, data: bytes) -> None:
+        if len(data) > MAX_FILE_BYTES:
+            raise InputError(name, f"larger than {MAX_FILE_BYTES // MIB} MiB; split it")
+        if separators_in(data) > MAX_SEPARATORS:
+            raise InputError(name, f"more than {MAX_SEPARATORS:,} lines and separators; split the file")
         self.name = name
         self.warnings: list[str] = []
-        self._text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
-        self._pieces: list[Piece] = []
+        self._data = data
+        self._json: list[JsonDocument] = []
         self._reader = YamlReader()
         try:
-            self.values = self._json_or_yaml() if _LIKE_JSON.match(self._text) else self._yaml()
+            self.values = self._json_or_yaml()
         except TextError as error:
             raise InputError(f"{name}:{error.line}", str(error)) from None
 
     def locator(self, index: int) -> Callable[[str], str]:
-        """From the path of a field in one of the values to `FILE:LINE`."""
+        """Returns a function that gives `FILE:LINE` for the path of a field in the document at `index`."""
         return lambda path: f"{self.name}:{self._line(index, path)}"
 
     def _json_or_yaml(self) -> list[Any]:
         try:
-            self._pieces = list(read_json(self._text))
-        except TooLargeError:
-            raise
+            self._json = read_json(self._data)
         except TextError as as_json:
             try:
                 return self._yaml()
-            except TooLargeError:
-                raise
             except TextError as as_yaml:
                 raise max(as_json, as_yaml, key=lambda error: error.line) from None
-        return [piece.value for piece in self._pieces]
+        return [document.value for document in self._json] or self._yaml()
 
     def _yaml(self) -> list[Any]:
-        values = self._reader.read(self._text)
+        values = self._reader.read(self._data)
         self.warnings += [
             f"{self.name}:{line}: the key {quote(key)} is repeated, and only the last counts"
             for line, key in self._reader.repeated_keys
@@ -66,18 +64,16 @@ class Source:
 
     def _line(self, index: int, path: str) -> int:
         """Lines are rarely needed, so they are found by parsing again. JSON is nearly always YAML too."""
-        if self._pieces:
-            _, start, end = self._pieces[index]
-            document = self._text[start:end]
-            trees = _trees(document) if most_values_in(document) <= MAX_LOCATED_VALUES else []
-            return line_at(self._text, start) + _lines_down(trees, 0, path)
-        if self._reader.count > MAX_LOCATED_VALUES:
+        if self._json:
+            document = self._json[index]
+            return document.first_line + _lines_down(_trees(document.text.encode()), 0, path)
+        if not self._yaml_trees:
             return self._reader.first_lines[index]
         return 1 + _lines_down(self._yaml_trees, index, path)
 
     @functools.cached_property
     def _yaml_trees(self) -> list[yaml.Node]:
-        return _trees(self._text)
+        return _trees(self._data)
 
 
 def sources_at(path: str) -> Iterator[Source]:
@@ -93,22 +89,17 @@ def sources_at(path: str) -> Iterator[Source]:
 
 def read_source(path: str) -> Source:
     if path == "-":
-        return _read("<stdin>", sys.stdin.buffer)
+        return Source("<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
     with Path(path).open("rb") as stream:
-        return _read(path, stream)
+        return Source(path, stream.read(MAX_FILE_BYTES + 1))
 
 
-def _read(name: str, stream: BinaryIO) -> Source:
-    data = stream.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(name, f"larger than {MAX_FILE_BYTES // MIB} MiB; split it")
-    return Source(name, data)
-
-
-def _trees(text: str) -> list[yaml.Node]:
+def _trees(data: bytes) -> list[yaml.Node]:
     trees: list[yaml.Node] = []
+    if separators_in(data) > MAX_LOCATED_SEPARATORS:
+        return trees
     with suppress(yaml.YAMLError):  # PyYAML refuses a few things that kubectl takes: an anchor set twice
-        trees.extend(yaml.compose_all(text, yaml.CSafeLoader))
+        trees.extend(yaml.compose_all(data, yaml.CSafeLoader))
     return trees
 
 
@@ -116,17 +107,17 @@ def _lines_down(trees: list[yaml.Node], index: int, path: str) -> int:
     """How many lines precede the field, or the nearest one above it that is written."""
     if index >= len(trees):
         return 0
-    node = marked = trees[index]
+    node = located = trees[index]
     for bracketed, plain in _STEP.findall(path):
         child = _child(node, bracketed or plain)
         if child is None:
             break
-        marked, node = child
-    return int(marked.start_mark.line)
+        located, node = child
+    return int(located.start_mark.line)
 
 
 def _child(node: yaml.Node, step: str) -> tuple[yaml.Node, yaml.Node] | None:
-    """The node that marks a child's line, and the child."""
+    """Returns the node on whose line a child is written (its key, in a mapping), and the child."""
     if isinstance(node, yaml.MappingNode):
         return next((pair for pair in reversed(node.value) if pair[0].value == step), None)
     if isinstance(node, yaml.SequenceNode) and step.isdecimal() and int(step) < len(node.value):

@@ -1,4 +1,4 @@
-"""YAML to JSON values. It builds from the parser's events, so that limits hold before the damage is done."""
+"""Reads YAML as JSON values. It builds them from the parser's events, to stop early at a limit."""
 
 import base64
 import json
@@ -11,15 +11,11 @@ import yaml
 from webhook.files.limits import (
     MAX_ALIAS_BYTES,
     MAX_DEPTH,
-    MAX_ENTRIES,
-    MAX_VALUES,
+    MAX_DOCUMENTS,
     MIB,
     TOO_DEEP,
     TOO_MANY_DOCUMENTS,
-    TOO_MANY_ENTRIES,
-    TOO_MANY_VALUES,
     TextError,
-    TooLargeError,
 )
 from webhook.files.scalars import Scalar, resolve
 from webhook.model.errors import quote
@@ -27,7 +23,6 @@ from webhook.model.errors import quote
 _TAG = "tag:yaml.org,2002:"
 _TYPED = frozenset(_TAG + name for name in ("bool", "int", "float", "null"))
 _VALUE_BYTES = 8  # what a value counts for beside its text, so that empty ones are not free
-_MARKS = (",", "[", "{", "- ", ": ")  # each stands before a value, unless it is in a string
 _MAX_REPEATED_KEYS = 1000  # that get a warning
 _NO_KEY, _MERGE = object(), object()
 
@@ -40,7 +35,6 @@ class _Value:
     anchor: str | None = None
     size: int = _VALUE_BYTES
     height: int = 0
-    entries: int = 0  # as written, so a repeated key counts
     key: object = _NO_KEY  # of a mapping that waits for that key's value
     has_merged: bool = False
 
@@ -49,23 +43,18 @@ class YamlReader:
     def __init__(self) -> None:
         self.repeated_keys: list[tuple[int, str]] = []
         self.first_lines: list[int] = []  # of each document
-        self.count = 0  # of keys and values
         self._anchors: dict[str, _Value] = {}
         self._open = [_Value([])]  # the list of documents, then each collection that has not ended
         self._aliased = 0
-        self._most_values = MAX_VALUES
 
-    def read(self, text: str) -> list[Any]:
-        if sum(map(text.count, _MARKS)) > MAX_VALUES:
-            # To count them all would take a minute. A tenth shows that the marks are not just in strings.
-            self._most_values = MAX_VALUES // 10
+    def read(self, data: bytes) -> list[Any]:
         try:
-            for event in yaml.parse(text, yaml.CSafeLoader):
+            for event in yaml.parse(data, yaml.CSafeLoader):
                 self._take(event)
         except yaml.MarkedYAMLError as error:
             raise _syntax_error(error) from None
         except yaml.reader.ReaderError as error:
-            line = len((text.encode()[: error.position] + b".").splitlines())
+            line = len((data[: error.position] + b".").splitlines())
             raise TextError(line, f"not YAML: {error.reason}") from None
         documents: list[Any] = self._open[0].content
         return documents
@@ -83,6 +72,8 @@ class YamlReader:
         elif kind is yaml.AliasEvent:
             self._add(self._expand(event), event)
         elif kind is yaml.DocumentStartEvent:
+            if len(self.first_lines) == MAX_DOCUMENTS:
+                raise _error(event, TOO_MANY_DOCUMENTS)
             self.first_lines.append(event.start_mark.line + 1)
         elif kind is yaml.DocumentEndEvent:
             self._anchors.clear()
@@ -102,10 +93,6 @@ class YamlReader:
         if value.anchor:
             self._anchors[value.anchor] = value
         parent = self._open[-1]
-        self.count += 1
-        parent.entries += parent.key is _NO_KEY
-        if self.count > self._most_values or parent.entries > MAX_ENTRIES:
-            raise TooLargeError(event.start_mark.line + 1, self._excess())
         parent.size += value.size
         if value.height >= parent.height:
             parent.height = value.height + 1
@@ -121,11 +108,6 @@ class YamlReader:
                 self.repeated_keys.append((event.start_mark.line + 1, str(parent.key)))
         else:
             _set(parent, value.content, event)
-
-    def _excess(self) -> str:
-        if self.count > self._most_values:
-            return TOO_MANY_VALUES
-        return TOO_MANY_DOCUMENTS if len(self._open) == 1 else TOO_MANY_ENTRIES
 
 
 def _set(mapping: _Value, content: Any, event: Any) -> None:
