@@ -219,9 +219,7 @@ def test_a_file_may_hold_as_many_documents_as_the_limit_and_no_more(read, monkey
     for module in "files", "files.json_reader", "files.yaml_reader":
         monkeypatch.setattr(f"webhook.{module}.MAX_DOCUMENTS", 8)
     assert read(text(8)).warnings == []
-    with pytest.raises(
-        InvalidError, match=r"^in.yaml.*more than 500,000 documents or objects; split the file"
-    ):
+    with pytest.raises(InvalidError, match=r"^in.yaml.*500,000 documents or objects; split the file"):
         read(text(9))
 
 

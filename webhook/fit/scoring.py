@@ -1,7 +1,6 @@
 """Which of the nodes that accept a pod the scheduler would likely pick. This is an estimate."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 
 from webhook.fit.domain_counts import DomainCounter
 from webhook.fit.node_info import NodeInfo
@@ -89,7 +88,6 @@ class _Scorer:
         return max(0, 1 - used / 3)
 
 
-@lru_cache(maxsize=1024)
 def _attainable(preferred: tuple[PreferredTerm, ...], nodes: NodeSet) -> tuple[PreferredTerm, ...]:
     return tuple(
         term for term in preferred if not term.preference.is_empty and overlap(nodes, (term.preference,))

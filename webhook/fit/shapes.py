@@ -1,7 +1,6 @@
 """A pod, cut down to what the filters read."""
 
 from collections.abc import Hashable
-from functools import lru_cache
 
 from webhook.fit.claims import NO_VOLUMES, VolumeNeeds
 from webhook.fit.peers import PeerTerm, peer_term, spread_term
@@ -81,7 +80,6 @@ def _within_affinity(pod: Pod) -> list[Spread]:
     return [spread for spread in spreads if spread.honours_affinity]
 
 
-@lru_cache(maxsize=1024)
 def lesser_needs(needs: Needs) -> tuple[Needs, ...]:
     """For each resource, the needs of a pod that asks for it alone, in a round amount that is no larger."""
     footprints = (Footprint(((name, _round(amount)),), (), ()) for name, amount in needs.footprint.requests)

@@ -65,7 +65,6 @@ def conjoin(first: Term, second: Term) -> Term:
     return Term((*first.match_expressions, *expressions), (*first.match_fields, *fields))
 
 
-@lru_cache(maxsize=256)
 def intersection(first: NodeSet, second: NodeSet) -> NodeSet:
     first, second = _simplified(first), _simplified(second)
     if ANYWHERE in (first, second):
@@ -83,6 +82,7 @@ def union(sets: Iterable[NodeSet]) -> NodeSet:
     return _simplified(tuple([term for nodes in sets for term in nodes]))
 
 
+@lru_cache(maxsize=256)
 def without(nodes: NodeSet, others: NodeSet) -> NodeSet:
     """`others` has pools' terms: label requirements only, and no `Gt` or `Lt`."""
     if not overlap(nodes, others):
@@ -155,7 +155,6 @@ def _unsettled(pool: Term, term: Term) -> Iterator[Requirement]:
     return (each for each in pool.match_expressions if not _follows(each, each.key, known))
 
 
-@lru_cache(maxsize=32)
 def _terms_with(nodes: NodeSet) -> Mapping[Requirement, int]:
     """A bit for each term that has the requirement."""
     found: dict[Requirement, int] = {}
@@ -165,7 +164,6 @@ def _terms_with(nodes: NodeSet) -> Mapping[Requirement, int]:
     return found
 
 
-@lru_cache(maxsize=256)
 def _simplified(nodes: NodeSet) -> NodeSet:
     """Without the terms that add no node. Of equal ones, the first stays."""
     terms = tuple(filter(satisfiable, dict.fromkeys(nodes)))
@@ -197,6 +195,5 @@ def _follows(requirement: Requirement, subject: Subject, known: Mapping[Subject,
     return subject in known and known[subject].is_within(allowed_by(requirement))
 
 
-@lru_cache(maxsize=1024)
 def _negated(requirement: Requirement) -> Requirement:
     return Requirement(requirement.key, _OPPOSITE[requirement.operator], requirement.values)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from webhook.model.affinity import PodAffinity, PreferredTerm, SpreadConstraint
@@ -111,11 +110,7 @@ def merged(tiers: Sequence[Tier]) -> Tier:
 
 
 def nodes_of(tiers: Iterable[Tier]) -> NodeSet:
-    return _union(tuple([tier.nodes for tier in tiers]))
-
-
-# It goes by sets of nodes, since a tier as a key would outlive its policy.
-_union = lru_cache(maxsize=1024)(union)
+    return union(tier.nodes for tier in tiers)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 
 from webhook.model.base import Value
 
 _INTEGER = re.compile(r"([+-]?)0*([0-9]{1,19})")
 
 
-@lru_cache(maxsize=1024)
 def as_integer(text: str) -> int | None:
     """The text as Go's 64-bit parser reads it."""
     parts = _INTEGER.fullmatch(text)

@@ -43,7 +43,6 @@ def _overlap(allowed: NodeSet, nodes: NodeSet) -> bool:
     return overlap(allowed, nodes)
 
 
-@lru_cache(maxsize=4096)
 def _keeps_out(
     taints: tuple[Taint, ...], pools: tuple[Toleration, ...], pods: tuple[Toleration, ...]
 ) -> bool:

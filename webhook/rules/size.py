@@ -4,7 +4,6 @@ A stored policy is not held to them: to skip it would lift its caps.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -135,19 +134,16 @@ def _excess(spec: PodSpec, plan: Plan) -> str:
 
 def _of_plan(plan: Plan, tiers: Size) -> Size:
     preferred = _size([each.preference for each in plan.rules.preferred])
-    return _size_of_set(plan.rules.required).times(tiers).plus(preferred)
+    return _size(plan.rules.required).times(tiers).plus(preferred)
 
 
 def _of_tiers(plan: Plan) -> Size:
     total = Size()
     for nodes in {tier.nodes for tier in plan.tiers if tier.nodes} or [ANYWHERE]:
-        total = total.plus(_size_of_set(nodes))
+        total = total.plus(_size(nodes))
     return total
 
 
 def _size(terms: Collection[Term]) -> Size:
     counts = [len(each.values) for term in terms for each in term.match_expressions + term.match_fields]
     return Size(len(terms), len(counts), sum(counts))
-
-
-_size_of_set = lru_cache(maxsize=1024)(_size)

@@ -1,8 +1,6 @@
 """What /metrics reports."""
 
-import functools
 import os
-from collections.abc import Callable
 
 from prometheus_client import (
     CollectorRegistry,
@@ -72,10 +70,9 @@ class Metrics:
             registry=self._registry,
             multiprocess_mode="livemostrecent",
         )
-        self._counter: Callable[[str, str, str], Counter] = functools.cache(self._reviews.labels)
 
     def count(self, path: str, kind: str, outcome: str, seconds: float) -> None:
-        self._counter(path, kind if kind in _KINDS else "other", outcome).inc()
+        self._reviews.labels(path, kind if kind in _KINDS else "other", outcome).inc()
         self._seconds.observe(seconds)
 
     def exposition(self) -> bytes:
