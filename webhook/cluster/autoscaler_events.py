@@ -27,7 +27,7 @@ class CoreEvent(Value, frozen=True):
     last_timestamp: datetime | None = None
 
     def as_answer(self, is_refusal: bool) -> AutoscalerEvent:
-        """It is about a pod in the Event's own namespace, whichever namespace it names."""
+        """Reads the Event as an answer about a pod in the Event's own namespace, whichever it names."""
         pod, at = (
             self.involved_object,
             self.last_timestamp.timestamp() if self.last_timestamp else self.metadata.created,

@@ -73,7 +73,7 @@ class Client:
             raise
 
     def create(self, resource: Resource, body: Json, *, subresource: str = "", dry_run: bool = False) -> Json:
-        """The body's metadata gives the namespace, and for a subresource the name."""
+        """Creates an object. The body's metadata gives the namespace, and for a subresource the name."""
         namespace = body["metadata"].get("namespace", "")
         path = _path_of(resource, body, subresource) if subresource else collection_path(resource, namespace)
         return self.request("POST", path, _DRY_RUN if dry_run else {}, body)
@@ -118,7 +118,7 @@ class Client:
     def delete(
         self, resource: Resource, name: str, namespace: str = "", *, uid: str = "", resource_version: str = ""
     ) -> bool:
-        """Whether there was such an object. A precondition that fails is a 409."""
+        """Deletes an object, and returns whether it existed. A precondition that fails is a 409."""
         try:
             path = _object_path(resource, name, namespace)
             self.request("DELETE", path, body=_delete_options(uid, resource_version))
@@ -129,7 +129,7 @@ class Client:
         return True
 
     def evict(self, name: str, namespace: str, *, uid: str = "", resource_version: str = "") -> None:
-        """A PodDisruptionBudget's refusal is a 429. With a uid alone, a conflict takes ten seconds."""
+        """Evicts a pod. A budget's refusal is a 429. With a uid alone, a conflict takes ten seconds."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -141,7 +141,7 @@ class Client:
     def request(
         self, method: str, path: str, query: Mapping[str, str] = {}, body: object = None, **options: Any
     ) -> Json:
-        """For a path that no verb here covers. `options` are those of Transport.send."""
+        """Calls a path that no other method covers. `options` are those of Transport.send."""
         return self._decoded(self.transport.send(method, path, query, body, **options).data, Json)
 
     def pages(
@@ -174,7 +174,7 @@ class Client:
         fields: str = "",
         metadata_only: bool = False,
     ) -> list[Json]:
-        """A kind that is not installed is a 404."""
+        """Lists a kind's objects. A kind that is not installed is a 404."""
         pages = self.pages(resource, namespace, labels=labels, fields=fields, metadata_only=metadata_only)
         return [decode_at_any_depth(item, Json) for page in pages for item in page.items or ()]
 
@@ -206,7 +206,7 @@ def _path_of(resource: Resource, body: Json, subresource: str) -> str:
 
 
 def _segment(name: str) -> str:
-    """No object can have these names, and in a path they would address something else, quoted or not."""
+    """Quotes a name for a URL path, and refuses those that would address something else."""
     if name in ("", ".", "..") or "/" in name or "%" in name:
         raise ApiError(404, f"nothing can be named {name!r}")
     return quote(name, safe="", errors="replace")

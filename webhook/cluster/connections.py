@@ -12,12 +12,12 @@ from urllib3.util import Url
 
 from webhook.cluster.errors import KubeconfigError, one_line
 
-# Sixteen callers, and a connection for each watch.
+# This allows for sixteen callers at once, and a connection for each watch.
 _POOL_SIZE = 32
 
 
 class Connections:
-    """Files are read once: a kubeconfig's inline keys are temporary files, which a forked worker removes."""
+    """The connection pool. It reads key files once, since a forked worker removes temporary ones."""
 
     def __init__(self, configuration: Any, proxy: Url | None) -> None:
         self.pool = _pool(configuration, proxy)

@@ -16,7 +16,7 @@ class Credentials:
 
 class CredentialSource(Protocol):
     def current(self) -> Credentials:
-        """Renews them where that is due. Raises a KubeconfigError where it fails."""
+        """Returns the credentials, renewed if that is due. Raises a KubeconfigError if renewal fails."""
 
     def refused(self, credentials: Credentials) -> None:
         """Hears that the API server answered 401 to these."""

@@ -38,13 +38,13 @@ class _Groups(Value, frozen=True):
 
 
 def served(client: Client, api_version: str, timeout: float | None = None) -> list[Served]:
-    """The kinds that can be read one at a time."""
+    """The kinds of an API version whose objects can be read by name."""
     answer = convert(client.request("GET", version_path(api_version), timeout=timeout), _Resources)
-    return [each for each in answer.resources if "/" not in each.name and "get" in each.verbs]
+    return [resource for resource in answer.resources if "/" not in resource.name and "get" in resource.verbs]
 
 
 def find_resource(client: Client, spelling: str) -> Resource | None:
-    """`deploy`, `deployments`, `Deployment`, `deployment.apps` or `deployments.v1.apps`."""
+    """Finds a kind by any spelling that kubectl takes, such as `deploy` or `deployments.v1.apps`."""
     word, _, qualifier = spelling.lower().partition(".")
     for api_version in _api_versions(client, qualifier):
         try:
@@ -53,9 +53,14 @@ def find_resource(client: Client, spelling: str) -> Resource | None:
             if error.status not in _UNAVAILABLE:
                 raise
             continue
-        for each in kinds:
-            if word and word in (each.name, each.singular_name, each.kind.lower(), *each.short_names):
-                return Resource(api_version, each.kind, each.name, each.namespaced)
+        for resource in kinds:
+            if word and word in (
+                resource.name,
+                resource.singular_name,
+                resource.kind.lower(),
+                *resource.short_names,
+            ):
+                return Resource(api_version, resource.kind, resource.name, resource.namespaced)
     return None
 
 
@@ -63,6 +68,6 @@ def _api_versions(client: Client, qualifier: str) -> Iterator[str]:
     if qualifier in ("", "v1", "v1."):
         yield "v1"
     for group in convert(client.request("GET", "/apis"), _Groups).groups:
-        for each in group.versions:
-            if group.name.startswith(qualifier) or qualifier == f"{each.version}.{group.name}":
-                yield f"{group.name}/{each.version}"
+        for version in group.versions:
+            if group.name.startswith(qualifier) or qualifier == f"{version.version}.{group.name}":
+                yield f"{group.name}/{version.version}"

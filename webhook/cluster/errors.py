@@ -20,7 +20,7 @@ class ApiError(ClusterError):
 
     @property
     def is_from_a_webhook(self) -> bool:
-        """A webhook may choose any status, so its status says nothing about the object."""
+        """Whether a webhook refused the request. Its status then says nothing about the object."""
         return "admission webhook " in self.message or "failed calling webhook " in self.message
 
     @property

@@ -26,7 +26,7 @@ class _Variable(Value, frozen=True):
 
 
 class PluginEntry(Value, frozen=True):
-    """A user's `exec`."""
+    """The `exec` section of a user in a kubeconfig."""
 
     api_version: str
     command: str
@@ -50,7 +50,7 @@ class _ExecCredential(Value, frozen=True):
 
 
 class ExecPlugin:
-    """A CredentialSource. It keeps what the plugin gave until that expires or is refused."""
+    """Gets credentials from an exec plugin, and keeps them until they expire or are refused."""
 
     def __init__(self, entry: PluginEntry, cluster: Json | None) -> None:
         self._entry, self._cluster = entry, cluster
@@ -70,7 +70,7 @@ class ExecPlugin:
             self._kept = None
 
     def _run(self) -> bytes:
-        """The plugin writes straight to our stderr, where it may ask the user to log in."""
+        """Runs the plugin. It writes straight to our stderr, where it may ask the user to log in."""
         entry = self._entry
         is_interactive = entry.interactive_mode != "Never" and sys.stdin is not None and sys.stdin.isatty()
         if entry.interactive_mode == "Always" and not is_interactive:
@@ -94,7 +94,7 @@ class ExecPlugin:
         return os.environ | own | {"KUBERNETES_EXEC_INFO": json.dumps(request, default=str)}
 
     def _status_in(self, output: bytes) -> _Status:
-        """No error quotes the output, which may hold a token."""
+        """Parses the plugin's output. No error quotes the output, which may hold a token."""
         try:
             answer = msgspec.json.decode(output, type=_ExecCredential)
         except (msgspec.DecodeError, UnicodeError) as error:

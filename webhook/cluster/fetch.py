@@ -33,20 +33,20 @@ class Fetcher:
         self._nodes: Memo[Node | None] = Memo(0, size=0)
 
     def owner(self, namespace: str, reference: OwnerReference) -> ObjectMeta | None:
-        """A reference is whatever its author wrote: the API server checks it only after we have seen it."""
+        """Fetches an owner. The reference is checked first, since we see it before the API server does."""
         texts = reference.api_version, reference.kind, reference.name, reference.uid
         if not all(0 < len(text) <= _MAX_NAME and text.isprintable() for text in texts):
             return None
         return self._owners.get((namespace, *texts), lambda: self._read_owner(namespace, reference))
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
-        """A fresh one joins no GET that began earlier."""
+        """Fetches a Namespace. With `fresh` it does not share a GET that began earlier."""
         if fresh:
             return self._read_namespace(name)
         return self._namespaces.get(name, lambda: self._read_namespace(name))
 
     def namespace_in_a_hurry(self, name: str) -> ObjectMeta | None:
-        """A fresh one, for a caller that must still answer its review in time if this fails."""
+        """Fetches a Namespace with a short timeout, so that the review is answered if this fails."""
         return self._read_metadata(NAMESPACES, name, timeout=_HURRIED_TIMEOUT)
 
     def node(self, name: str) -> Node | None:
@@ -70,9 +70,9 @@ class Fetcher:
             if error.status in _ENDS_THE_CHAIN:
                 return None
             raise
-        for each in kinds:
-            if each.kind == kind:
-                return Resource(api_version, kind, each.name, each.namespaced)
+        for resource in kinds:
+            if resource.kind == kind:
+                return Resource(api_version, kind, resource.name, resource.namespaced)
         return None
 
     def _read_namespace(self, name: str) -> ObjectMeta | None:

@@ -31,7 +31,7 @@ class _PodStore:
 
 
 class Follower:
-    """A context manager. Nothing that it holds changes, except in `catch_up`."""
+    """Watches the cluster inside a `with` block. Its view and pods change only in `catch_up`."""
 
     def __init__(self, client: Client, settings: Settings) -> None:
         self._changes: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()

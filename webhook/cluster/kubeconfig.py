@@ -55,7 +55,7 @@ def find_access(context: str | None) -> Access:
 
 
 def _existing(paths: str) -> list[Path]:
-    """kubectl expands no `~` in KUBECONFIG, so such a path counts only where kubectl would find nothing."""
+    """The kubeconfig files that exist. A `~` is expanded only where kubectl would find no file."""
     listed = [Path(path) for path in dict.fromkeys(paths.split(os.pathsep)) if path]
     return [path for path in listed if path.exists()] or [
         path for path in map(Path, map(os.path.expanduser, listed)) if path.exists()
@@ -132,7 +132,7 @@ def _cluster_info(cluster: Json, configuration: Any) -> Json:
 
 
 def _merged(files: list[Path]) -> Json:
-    """The first file to set a value wins. The package's own merger takes the last current-context."""
+    """Merges kubeconfigs as kubectl does: the first value wins. The library's merger takes the last."""
     current = ""
     entries: dict[str, Json] = {section: {} for section in _LISTS}
     for path in files:
@@ -166,7 +166,7 @@ def _parsed(text: bytes) -> Any:
 
 
 def _by_name(content: Json, section: str, path: Path) -> Json:
-    """Each entry remembers its file, because its relative paths start there."""
+    """Indexes a kubeconfig's section. Each entry keeps its file, where its relative paths start."""
     found: Json = {}
     for entry in content.get(section) or ():
         if entry["name"] in found:

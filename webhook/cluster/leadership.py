@@ -19,7 +19,7 @@ class Lease(Value, frozen=True):
 
 
 class Leadership:
-    """A sink for the one Lease."""
+    """Follows the controller's Lease, as the sink of a watch on it."""
 
     def __init__(self) -> None:
         self._spec = _LeaseSpec()
@@ -37,11 +37,11 @@ class Leadership:
             self._spec = _LeaseSpec()
 
     def is_vacant(self) -> bool:
-        """By when we saw it renewed, because the holder's clock may differ from ours."""
+        """Whether no controller holds the Lease, by our own clock, since the holder's may differ."""
         spec = self._spec
         return not spec.holder_identity or time.monotonic() - self._renewed > spec.lease_duration_seconds
 
     def trust_the_holders_clock(self) -> None:
-        """For a single read, which sees no renewal."""
+        """Goes by the Lease's own renewal time, for a single read that sees no renewal."""
         renewed = self._spec.renew_time
         self._renewed = time.monotonic() - (time.time() - (renewed.timestamp() if renewed else 0))

@@ -58,7 +58,7 @@ class GuardsInForce:
         return bool(stopping) and self._has_just_come_under(stopping, namespace.name)
 
     def _has_just_come_under(self, guards: list[OutageGuard], name: str) -> bool:
-        """In doubt the pod waits for the controller, which is better than a refusal or no placement."""
+        """Whether a fresh read shows the namespace under a guard. If the read fails, we assume so."""
         try:
             namespace = self._read_namespace(name)
         except ClusterError:

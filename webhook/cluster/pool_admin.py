@@ -14,7 +14,7 @@ _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
 class PodPatcher:
-    """Any other user acts as a member of that group, where they may impersonate it."""
+    """Patches pods. A user other than our own account impersonates the pool admins' group, if allowed."""
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -13,7 +13,7 @@ _SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def proxy_for(server: str, proxy_url: str, environment: Mapping[str, str]) -> Url | None:
-    """`proxy_url` is the kubeconfig's, and `environment` is what `urllib.request.getproxies` gives."""
+    """Picks the kubeconfig's `proxy_url`, or else a proxy from `urllib.request.getproxies()`."""
     if proxy_url:
         return _checked(proxy_url, "the kubeconfig's proxy-url")
     scheme = server.partition("://")[0]
@@ -32,7 +32,7 @@ def _is_loopback(server: str) -> bool:
 
 
 def _checked(url: str, source: str) -> Url:
-    """The error does not quote the URL, which may hold a password."""
+    """Parses a proxy's URL. The error does not quote the URL, which may hold a password."""
     try:
         parsed = parse_url(url)
     except LocationParseError:

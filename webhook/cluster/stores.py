@@ -30,12 +30,15 @@ class Listener(Protocol):
     def namespace_changed(self, name: str, /) -> None: ...
 
     def catalog_changed(self, key: Key, manifest: Json | None, status_only: bool, /) -> None:
-        """The manifest is None once the object is gone. With `status_only` the catalog is as it was."""
+        """Reports a policy, pool or quota. `manifest` is None if it is gone.
+
+        With `status_only`, only its status changed, so the catalog is as it was.
+        """
 
 
 @dataclass(frozen=True)
 class Dispatched(Generic[T]):
-    """Trims on the watch's thread, so that a queue holds little, and leaves each change to `dispatch`."""
+    """A sink that trims objects on the watch's thread, and passes each change to `dispatch`."""
 
     sink: Sink[T]
     dispatch: Dispatch
@@ -83,13 +86,13 @@ class MetadataStore:
         self.changed(self.items.pop((item.metadata.namespace, item.metadata.name), item.metadata), None)
 
     def listed(self, uids: set[str]) -> None:
-        for metadata in [each for each in self.items.values() if each.uid not in uids]:
+        for metadata in [item for item in self.items.values() if item.uid not in uids]:
             self.delete(Object(metadata))
 
 
 @dataclass(frozen=True)
 class PolicyStore:
-    """One kind's share of the catalog."""
+    """Keeps the catalog's objects of one kind in step with a watch."""
 
     kind: Kind
     catalog: Catalog
@@ -118,7 +121,7 @@ class PolicyStore:
 
 
 def _digest(manifest: Json) -> bytes:
-    """`generation` would miss annotations, and count status where a CRD has no subresource for it."""
+    """Hashes what a user wrote. `generation` would miss annotations, and may count status changes."""
     metadata = manifest["metadata"]
     written = manifest | {"metadata": (metadata.get("labels"), metadata.get("annotations")), "status": None}
     return hashlib.sha256(_sorted_json(written)).digest()

@@ -50,7 +50,7 @@ class Supplies:
         self._changed()
 
     def listed(self, shape: type, uids: set[str]) -> None:
-        for item in [each for each in self.storage if isinstance(each, shape)]:
+        for item in [known for known in self.storage if isinstance(known, shape)]:
             if item.metadata.uid not in uids:
                 self.storage.remove(item)
         self._unlisted.discard(shape)
@@ -87,7 +87,7 @@ class _DeviceClassStore:
         self.changed()
 
     def listed(self, uids: set[str]) -> None:
-        for item in [each for each in self.items.values() if each.metadata.uid not in uids]:
+        for item in [known for known in self.items.values() if known.metadata.uid not in uids]:
             self.delete(item)
 
 

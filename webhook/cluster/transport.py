@@ -38,7 +38,7 @@ class Transport:
 
     @property
     def target(self) -> str:
-        """The cluster, in words for whoever is about to change it."""
+        """Describes the cluster to a user who is about to change it."""
         context = self._access.context
         credentials = f"the context {context}" if context else "this pod's service account"
         user = f" as {self.impersonation.user}" if self.impersonation else ""
@@ -61,7 +61,7 @@ class Transport:
         timeout: float | None = None,
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
-        """A successful response. A stream's `timeout` is the longest silence to bear."""
+        """Sends a request, and raises unless it succeeds. A stream's `timeout` is its longest silence."""
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": self._user_agent}
         encoded = urlencode({key: value for key, value in query.items() if value})
         seconds = timeout or self._timeout

@@ -16,7 +16,7 @@ _CONDITIONS = ("PodScheduled", "Ready", "PodResizePending")
 
 
 def trimmed(pod: Pod) -> Pod:
-    """Patches by index or key stay valid for tolerations, gates, affinity, labels and annotations."""
+    """Drops what no decision reads. All that a patch addresses keeps its index or its key."""
     return Pod(_metadata(pod.metadata, _READ_ON_PODS), _spec(pod.spec), _status(pod.status))
 
 
@@ -68,14 +68,18 @@ def _metadata(metadata: ObjectMeta, also_read: frozenset[str] = frozenset()) -> 
 
 def _spec(spec: PodSpec) -> PodSpec:
     volumes = tuple(
-        each for each in spec.volumes if each.host_path or each.is_claim or each.csi or each.is_disk
+        volume
+        for volume in spec.volumes
+        if volume.host_path or volume.is_claim or volume.csi or volume.is_disk
     )
     fields = msgspec.structs.astuple(replace(spec, volumes=volumes))
     return PodSpec(*[value and intern(value) for value in fields])
 
 
 def _status(status: PodStatus) -> PodStatus:
-    conditions = tuple(_condition(each) for each in status.conditions if each.type in _CONDITIONS)
+    conditions = tuple(
+        _condition(condition) for condition in status.conditions if condition.type in _CONDITIONS
+    )
     return PodStatus(
         intern(status.phase),
         conditions,

@@ -45,8 +45,9 @@ _NOBODY = _Nobody()
 
 
 class ClusterView:
-    """It takes no locks. Under gevent none are needed; with real threads, `dispatch` every change to the
-    thread that reads. Without `fetch` it never sends a GET, and leaves the Lease to its holder.
+    """A View that watches keep current. Without `fetch` it sends no GET, and does not watch the Lease.
+
+    It takes no locks, so with real threads `dispatch` must pass every change to the thread that reads.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class ClusterView:
 
     @classmethod
     def snapshot(cls, client: Client, settings: Settings, *, listener: Listener = _NOBODY) -> Self:
-        """One list of each kind, and no threads."""
+        """Builds a view from one list of each kind, with no watches and no threads."""
         view = cls(client, settings, listener=listener, supplies_changed=_ignore)
         for watch in view._watches:
             watch.list_once()
@@ -133,7 +134,7 @@ class ClusterView:
 
     @property
     def age(self) -> float:
-        """That of the watch that has heard nothing for longest."""
+        """Seconds since the quietest watch last heard from the API server."""
         in_use = (watch for watch in self._optional if watch.synced.is_set())
         return max(watch.age for watch in (*self._watches, *in_use))
 

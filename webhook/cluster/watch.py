@@ -33,12 +33,12 @@ _INSTALL_CHECK = 1.0
 _WATCH_SECONDS = 50, 70
 _SILENCE = 15
 _TURN = 50
-# The kind is gone; our version is too old; our version is in the future, as after a restore of etcd.
+# These say that the kind is gone, or that our version is too old, or too new after a restore of etcd.
 _LIST_AGAIN = (404, 410, 504)
 
 
 class Sink(Protocol[T_contra]):
-    """Called on the watch's thread."""
+    """Receives a watch's objects, on the watch's thread."""
 
     def put(self, item: T_contra, /) -> None: ...
 
@@ -56,7 +56,7 @@ class _Identity(Value, frozen=True):
 
 
 class _Header(Value, frozen=True):
-    """Of an object, or of the Status in an ERROR event."""
+    """The identity of an object, which can be read even where the rest of it cannot."""
 
     metadata: _Identity = _Identity()
 
@@ -76,7 +76,7 @@ def _identity(raw: msgspec.Raw) -> _Identity:
 
 
 class Watch(Generic[T]):
-    """Each object is decoded straight into `shape`.
+    """Lists and watches one kind, and gives each object to the sink, decoded as `shape`.
 
     Give `versions`, the preferred first, for a custom kind: while none is served, it counts as empty.
     """
@@ -96,7 +96,7 @@ class Watch(Generic[T]):
         self.synced = threading.Event()  # the sink has had its first full list
         self.failing = self.is_forbidden = False
         self._client, self._resource, self._shape, self._sink = client, resource, shape, sink
-        self._choices = [replace(resource, api_version=f"{resource.group}/{each}") for each in versions]
+        self._choices = [replace(resource, api_version=f"{resource.group}/{version}") for version in versions]
         self._namespace, self._fields = namespace, fields
         self._metadata_only = metadata_only
         self._version = ""
@@ -122,7 +122,7 @@ class Watch(Generic[T]):
                 stream.shutdown()
 
     def wait_synced(self, timeout: float) -> bool:
-        """gevent can leave a caller waiting for good on an Event that was just set, whatever the timeout."""
+        """Waits for the first list. It looks first, since gevent can hang on an Event that was just set."""
         return self.synced.is_set() or self.synced.wait(timeout)
 
     def list_once(self) -> None:
@@ -144,7 +144,7 @@ class Watch(Generic[T]):
                 failures += 1
 
     def _step(self) -> bool:
-        """Whether it got anywhere, so that the next step may follow at once."""
+        """Lists or watches once. Returns whether that made progress, so that no backoff is needed."""
         started, version = time.monotonic(), self._version
         try:
             if not self._version:
@@ -240,7 +240,7 @@ class Watch(Generic[T]):
         self._hear()
 
     def _hand_over(self, change: str, raw: msgspec.Raw) -> ObjectMeta | _Identity:
-        """The item's own metadata where it has any, so that a list and the sink share each uid."""
+        """Gives an object to the sink. Returns its own metadata, so that a list holds no second uid."""
         if next(self._handed_over) % _TURN == 0:
             time.sleep(0)  # under gevent, a long list or a burst would otherwise hold up every review
         item = None
@@ -257,14 +257,14 @@ class Watch(Generic[T]):
         return metadata if isinstance(metadata, ObjectMeta) else _identity(raw)
 
     def _last_state(self, raw: msgspec.Raw) -> T:
-        """An earlier state may be in the sink, so a deletion counts even where the last one is unreadable."""
+        """Decodes a deleted object, or just its identity if it is unreadable, so that the sink drops it."""
         try:
             return self._decoded(raw)
         except InvalidError:
             return convert(msgspec.to_builtins(_Header(_identity(raw))), self._shape)
 
     def _decoded(self, raw: msgspec.Raw) -> T:
-        """An object can be just shallow enough for its event to be read, and too deep to be read here."""
+        """Decodes an object, which may be too deep to read here though its event was just shallow enough."""
         try:
             return decode(raw, self._shape)
         except InvalidError:

@@ -13,7 +13,7 @@ __all__ = ["FileView", "load"]
 
 
 def load(paths: Iterable[str], settings: Settings, namespace: str = "default") -> FileView:
-    """Each path is a file, a folder, or `-` for stdin. `namespace` is for objects that name none."""
+    """Reads files, folders, or `-` for stdin. `namespace` is for objects that name none."""
     sources = [source for path in paths for source in sources_at(path)]
     documents = (document for source in sources for document in _documents(source, namespace))
     return FileView(documents, settings, [warning for source in sources for warning in source.warnings])

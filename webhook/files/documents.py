@@ -24,14 +24,14 @@ _CLUSTER_WIDE = frozenset(
 
 
 def documents_of(manifests: Iterable[object]) -> Iterator[Document]:
-    """For manifests that come from a program and not from a file."""
+    """The objects in manifests that come from a program and not from a file."""
     for index, manifest in enumerate(manifests):
         place = f"manifests[{index}]"
         yield from documents_in(as_json(manifest, place), _always(place))
 
 
 def as_json(value: object, place: str) -> Any:
-    """A copy that holds only what JSON can."""
+    """Copies a value, and refuses anything that JSON cannot hold."""
     if is_too_deep(value):
         raise InputError(place, TOO_DEEP)
     try:
@@ -41,7 +41,7 @@ def as_json(value: object, place: str) -> Any:
 
 
 def documents_in(value: Any, locate: Locate, namespace: str = "default") -> Iterator[Document]:
-    """Nothing for an empty document, and the items of a list. `namespace` is for objects that name none."""
+    """Yields the object, or each item of a List. `namespace` is for objects that name none."""
     if value is None or value == {}:
         return
     if not isinstance(value, dict):

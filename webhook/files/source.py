@@ -63,7 +63,7 @@ class Source:
         return values
 
     def _line(self, index: int, path: str) -> int:
-        """Lines are rarely needed, so they are found by parsing again. JSON is nearly always YAML too."""
+        """Finds a field's line by parsing again, since that is rarely needed. JSON is parsed as YAML."""
         if self._json:
             document = self._json[index]
             return document.first_line + _lines_down(_trees(document.text.encode()), 0, path)
@@ -77,11 +77,11 @@ class Source:
 
 
 def sources_at(path: str) -> Iterator[Source]:
-    """Like kubectl without -R, it does not enter a folder's folders."""
+    """Reads a file, or the files of a folder. Like kubectl without -R, it skips subfolders."""
     if path == "-" or not Path(path).is_dir():
         yield read_source(path)
         return
-    files = sorted(each for each in Path(path).iterdir() if each.suffix in _SUFFIXES and not each.is_dir())
+    files = sorted(file for file in Path(path).iterdir() if file.suffix in _SUFFIXES and not file.is_dir())
     if not files:
         raise InputError(path, f"this folder has no file that ends in {', '.join(_SUFFIXES)}")
     yield from (read_source(str(file)) for file in files)

@@ -74,7 +74,7 @@ class FileView:
         return None
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta:
-        """One that is in no file is taken to exist, with only the label that the API server adds."""
+        """Looks up a Namespace. One that is in no file is taken to exist, with only its name label."""
         metadata = self._metadata.get(("", NAMESPACES.kind, "", name)) or ObjectMeta(name)
         return replace(metadata, labels=metadata.labels | {names.NAMESPACE_NAME_LABEL: name})
 
@@ -82,8 +82,10 @@ class FileView:
         return self.nodes.get(name)
 
     def pods_in(self, namespace: str) -> list[Pod]:
-        pods = (each for each in self.documents if each.is_a(PODS) and each.namespace == namespace)
-        return [convert(each.manifest, Pod) for each in pods]
+        pods = (
+            document for document in self.documents if document.is_a(PODS) and document.namespace == namespace
+        )
+        return [convert(pod.manifest, Pod) for pod in pods]
 
     def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
         return False
@@ -92,7 +94,7 @@ class FileView:
         return False
 
     def _in_its_group(self, document: Document) -> Document:
-        """A custom kind's group has a dot, so this can only be the built-in kind, outdated or mistyped."""
+        """Corrects a built-in kind's outdated or mistyped apiVersion. A custom kind's group has a dot."""
         resource = WORKLOAD_KINDS.get(document.kind, PODS)
         if document.kind != resource.kind or document.is_a(resource) or "." in document.api_version:
             return document
@@ -120,7 +122,7 @@ class FileView:
         elif document.is_a(NAMESPACES):
             self._remember(document, _metadata_of(document))
         elif resource := next(filter(document.is_a, _SUPPLIES), None):
-            self._add_supply(document, resource)
+            self._add_storage_or_device_class(document, resource)
         else:
             if meant := _known_kind_like(document.kind):
                 self._pass_over(document, "kind", meant)
@@ -137,7 +139,7 @@ class FileView:
             if error := store(self.catalog, kind, _with_namespace(document)):
                 raise error
 
-    def _add_supply(self, document: Document, resource: Resource) -> None:
+    def _add_storage_or_device_class(self, document: Document, resource: Resource) -> None:
         if not document.name:
             raise InvalidError("metadata.name", "is missing")
         manifest = _with_namespace(document)
@@ -170,7 +172,7 @@ class FileView:
 
 
 def _replica_set(namespace: str, reference: OwnerReference, pod: ObjectMeta) -> ObjectMeta | None:
-    """A Deployment or an Argo Rollout names its ReplicaSet after itself and the pod template's hash."""
+    """Makes up a pod's ReplicaSet, whose name is that of its Deployment or Rollout plus a hash."""
     name, _, suffix = reference.name.rpartition("-")
     for label, (api_version, kind) in _HASHED_BY.items():
         if name and suffix == pod.labels.get(label):
@@ -181,7 +183,7 @@ def _replica_set(namespace: str, reference: OwnerReference, pod: ObjectMeta) -> 
 
 @functools.lru_cache(maxsize=256)
 def _known_kind_like(kind: str) -> str | None:
-    built_in = (each.kind for each in (PODS, NODES, NAMESPACES, CLAIMS, VOLUMES, CSI_NODES))
+    built_in = (resource.kind for resource in (PODS, NODES, NAMESPACES, CLAIMS, VOLUMES, CSI_NODES))
     known = {name.lower(): name for name in (*built_in, *WORKLOAD_KINDS, *KINDS)}
     close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), known, 1, cutoff=0.85)
     return known[close[0]] if close and known[close[0]] != kind else None

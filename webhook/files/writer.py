@@ -35,7 +35,7 @@ _CompactDumper.add_representer(list, _CompactDumper.represent_items)
 
 
 def to_yaml(value: object, *, compact: bool = False) -> str:
-    """With `compact`, a flat mapping in a list takes one line."""
+    """Writes a value as YAML. With `compact`, a flat mapping in a list takes one line."""
     dumper = _CompactDumper if compact else _Dumper
     return yaml.dump(value, Dumper=dumper, sort_keys=False, width=_NEVER_FOLD)
 

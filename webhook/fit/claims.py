@@ -34,7 +34,7 @@ _IN_NO_ZONE = Term(tuple(Requirement(key, "DoesNotExist") for key in _ZONE_LABEL
 
 
 class Unbound(Value, frozen=True, cache_hash=True):
-    """A claim that gets its volume once the pod has a node. Equal for the claims of replicas."""
+    """A claim that gets its volume once the pod has a node. The claims of replicas compare equal."""
 
     size: int
     class_name: str
@@ -50,11 +50,11 @@ class Unbound(Value, frozen=True, cache_hash=True):
             self.could_use(volume)
             and volume.status == AVAILABLE
             and self.access_modes <= set(spec.access_modes)
-            and all(each.accepts(labels.get(each.key)) for each in self.selector)
+            and all(requirement.accepts(labels.get(requirement.key)) for requirement in self.selector)
         )
 
     def could_use(self, volume: PersistentVolume) -> bool:
-        """All that is asked of a volume that is reserved for the claim."""
+        """Whether the claim could bind to a volume that is already reserved for it."""
         spec = volume.spec
         return (
             size_of(volume) >= self.size
@@ -78,8 +78,8 @@ class VolumeNeeds(Value, frozen=True, cache_hash=True):
 
     @property
     def for_a_new_node(self) -> tuple[NodeSet, ...]:
-        """What a node that is yet to come must be in. It has no free volumes."""
-        made_in = (each.provisioned_in for each in self.unbound)
+        """The node sets that a new node must be in for these claims. It would have no free volumes."""
+        made_in = (claim.provisioned_in for claim in self.unbound)
         return *self.reach, *(nodes for nodes in made_in if nodes not in (ANYWHERE, NOWHERE))
 
 
@@ -111,7 +111,7 @@ def is_being_provisioned(pod: Pod, storage: Storage) -> bool:
 
 
 def is_tied_to_hosts(reach: NodeSet) -> bool:
-    """Whether it names its nodes, so that no new one can be in it."""
+    """Whether a volume's node set names its hosts, so that no new node can be in it."""
     return all(term.match_fields or named_values((term,), HOSTNAME) for term in reach)
 
 
@@ -144,7 +144,9 @@ def provisioned_in(storage_class: StorageClass) -> NodeSet:
         return NOWHERE
     terms = (term.match_label_expressions for term in storage_class.allowed_topologies)
     allowed = (
-        Term(tuple(Requirement(each.key, "In", each.values) for each in term)) for term in terms if term
+        Term(tuple(Requirement(requirement.key, "In", requirement.values) for requirement in term))
+        for term in terms
+        if term
     )
     return tuple(allowed) if storage_class.allowed_topologies else ANYWHERE
 
@@ -160,12 +162,12 @@ def reach_of(volume: PersistentVolume, *, by_labels: bool = True) -> list[NodeSe
 
 
 def describe_reach(nodes: NodeSet) -> str:
-    """A volume's zone labels are given as it has them, without the ways in which a node may lack them."""
+    """Describes where a volume can be used, leaving out the terms for nodes with no zone label."""
     return describe(nodes[:1] if _IN_NO_ZONE in nodes[1:] else nodes)
 
 
 def affinity_of(volume: PersistentVolume) -> NodeSet:
-    """The scheduler matches a volume's affinity against a node's labels alone."""
+    """The nodes that a volume's affinity allows. The scheduler matches it against labels alone."""
     required = volume.spec.node_affinity.required
     if required is None:
         return ANYWHERE
@@ -173,10 +175,10 @@ def affinity_of(volume: PersistentVolume) -> NodeSet:
 
 
 def _zones_of(volume: PersistentVolume) -> NodeSet:
-    """By its labels. They do not bind a node that has none of them."""
+    """The nodes that a volume's zone labels allow. A node with no such label is always allowed."""
     nodes = ANYWHERE
     for key, newer in _ZONE_LABELS.items():
-        values = tuple(each.strip() for each in volume.metadata.labels.get(key, "").split("__"))
+        values = tuple(zone.strip() for zone in volume.metadata.labels.get(key, "").split("__"))
         if all(values):
             fallback = Term((Requirement(key, "DoesNotExist"), Requirement(newer, "In", values)))
             nodes = intersection(nodes, (Term((Requirement(key, "In", values),)), *[fallback] * bool(newer)))

@@ -55,7 +55,9 @@ def has_stock_scheduler(spec: PodSpec, settings: Settings) -> bool:
 def _served_through_dra(spec: PodSpec, view: View) -> Iterator[str]:
     for container in spec.containers + spec.init_containers:
         for name in *container.resources.limits, *container.resources.requests:
-            served = (each.spec.extended_resource_name for each in view.device_classes.values())
+            served = (
+                device_class.spec.extended_resource_name for device_class in view.device_classes.values()
+            )
             if "/" in name and (name.startswith(DEVICE_CLASS_PREFIX) or name in served):
                 yield name
 
@@ -89,7 +91,7 @@ def _filters_of_drivers(pod: Pod, storage: Storage) -> Iterator[tuple[str, str]]
 
 
 def _declared_feature(spec: PodSpec) -> str | None:
-    """From 1.36 the scheduler sends these pods only to nodes that list the feature in their status."""
+    """The pod's feature, if any, that from 1.36 a node must list in its status to get the pod."""
     if spec.host_network and not spec.host_users:
         return "hostNetwork with hostUsers: false"
     for container in spec.containers + spec.init_containers:
@@ -99,7 +101,7 @@ def _declared_feature(spec: PodSpec) -> str | None:
 
 
 def _only_excludes_namespaces(affinity: Affinity) -> bool:
-    """The scheduler of 1.34 takes such a selector to match every namespace, and that of 1.30 does not."""
+    """Whether a namespace selector only excludes. To 1.34's scheduler it matches all, to 1.30's not."""
     sides = filter(None, (affinity.pod_affinity, affinity.pod_anti_affinity))
     selectors = filter(None, (term.namespace_selector for side in sides for term in side.required))
     return any(selector.size and selector.matches({}) for selector in selectors)

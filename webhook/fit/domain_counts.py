@@ -19,7 +19,10 @@ class SpreadDomains:
 
 
 class DomainCounter:
-    """Announces `(self, domain)` when a count changes, and `self` when the floor rises or all is empty."""
+    """Counts certain pods in each domain of one topology key.
+
+    It announces `(self, domain)` when a count changes, and `self` when the lowest count rises or all are 0.
+    """
 
     __slots__ = ("_levels", "counts", "floor", "key", "peers", "scope")
 
@@ -32,7 +35,7 @@ class DomainCounter:
         self._levels = Counter({0: len(scope.values)} if scope else {})
 
     def count(self, pod_info: PodInfo, change: int, announce: Announce) -> None:
-        """`change` is 1 or -1."""
+        """Counts a pod in, if `change` is 1, or out, if it is -1."""
         domain = pod_info.host.labels.get(self.key)
         if domain is None or not self._covers(pod_info):
             return

@@ -13,7 +13,7 @@ from webhook.model.storage import SELECTED_NODE, Claim, Storage
 
 
 def volume_of(claim: Claim, storage: Storage) -> CsiVolume | None:
-    """A claim that has no volume yet stands for one that its class's provisioner will make."""
+    """The claim's CSI volume. An unbound claim stands for the one that will be provisioned."""
     if volume := storage.volumes.get(claim.spec.volume_name):
         return volume.csi_volume
     if storage_class := storage.classes.get(claim.class_name):
@@ -29,7 +29,7 @@ def claimed_volumes(pod: Pod, storage: Storage) -> Iterator[tuple[Claim, CsiVolu
 
 
 def required_drivers(pod: Pod, storage: Storage) -> tuple[str, ...]:
-    """The scheduler sends a pod to a node that lacks these, and there it never starts.
+    """The CSI drivers that the pod needs to start. The scheduler does not check for them.
 
     Once the scheduler has chosen a claim's node, the pod holds room there, with or without the driver.
     """
@@ -43,7 +43,7 @@ def required_drivers(pod: Pod, storage: Storage) -> tuple[str, ...]:
 
 
 def missing_driver(needs: VolumeNeeds, host: NodeInfo, storage: Storage) -> Objection | None:
-    """A node with no CSINode, such as a virtual one, is taken to mount any volume."""
+    """Finds a needed driver that the node lacks. A node with no CSINode is taken to have all."""
     csi_node = storage.csi_nodes.get(host.name)
     for driver in needs.drivers:
         if csi_node and driver not in csi_node.limits:
@@ -82,7 +82,7 @@ def places_on(host: NodeInfo, needs: VolumeNeeds, per_pod: Mapping[str, int], st
 
 
 def _limits_on(host: NodeInfo, needs: VolumeNeeds, storage: Storage) -> dict[str, int]:
-    """Only those of the pod's own drivers."""
+    """The node's attach limits for the drivers that the pod uses."""
     csi_node = storage.csi_nodes.get(host.name)
     limits = csi_node.limits if csi_node else {}
     return {driver: limit for driver, _ in needs.attached if (limit := limits.get(driver)) is not None}
@@ -97,7 +97,7 @@ def _in_use_on(host: NodeInfo, storage: Storage) -> set[CsiVolume]:
 
 
 def _count_with_attachments(in_use: set[CsiVolume], host: NodeInfo, storage: Storage) -> Counter[str]:
-    """A volume stays attached for a while after its last pod has gone, and for good if the detach fails."""
+    """Counts the volumes in use, and those still attached after their last pod has gone."""
     return Counter(volume.driver for volume in in_use.union(storage.attached_to(host.name)))
 
 

@@ -53,7 +53,7 @@ class Layout:
             del self.hosts[host.name]
 
     def members(self, nodes: NodeSet) -> list[NodeInfo]:
-        """In the order of their names, so that the same input gives the same answer."""
+        """The nodes of a set, sorted by name so that the same input gives the same answer."""
         members = self._members.get(nodes)
         if members is None:
             members = self._members[nodes] = [self.hosts[n] for n in sorted(self._index.members(nodes).names)]
@@ -61,7 +61,7 @@ class Layout:
         return members
 
     def tree(self, nodes: NodeSet, keys: frozenset[str]) -> tuple[tuple[str, ...], Tree]:
-        """Those of the keys whose domains hold many nodes, the widest first, and the nodes split by them."""
+        """Groups the nodes by the topology keys with large domains. Returns those keys and the groups."""
         if (nodes, keys) not in self._trees:
             hosts = self.members(nodes)
             domains = sorted((len({host.labels.get(key) for host in hosts}), key) for key in keys)
@@ -70,7 +70,7 @@ class Layout:
         return self._trees[nodes, keys]
 
     def label_values(self, nodes: NodeSet, keys: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
-        """Of the nodes that have all the keys."""
+        """The combinations of values that these label keys have, on the nodes that have them all."""
         if (nodes, keys) not in self._values:
             labelled = (
                 host.labels for host in self.members(nodes) if all(key in host.labels for key in keys)
@@ -84,7 +84,7 @@ class Layout:
 
         Equal sets are one object.
         """
-        keys = tuple(each.term.topology_key for each in needs.spread)
+        keys = tuple(constraint.term.topology_key for constraint in needs.spread)
         question = needs.nodes, needs.tolerations, needs.footprint.requests, keys, needs.volumes.reach
         if question not in self._capable:
             counted: Counter[Objection] = Counter()
@@ -94,8 +94,10 @@ class Layout:
                     counted[objection] += len(names)
                 else:
                     accepting.append(names)
-            # A node that only lacks the volume says most.
-            objection = max(counted, key=lambda each: (each.kind == "volume", counted[each]), default=None)
+            # An objection about a volume comes first, since that node would otherwise do.
+            objection = max(
+                counted, key=lambda reason: (reason.kind == "volume", counted[reason]), default=None
+            )
             self._capable[question] = self._union(tuple(accepting)), objection
             self.size_of_groupings += 50
         return self._capable[question]
@@ -109,10 +111,13 @@ class Layout:
         return self._overlaps[first, second]
 
     def spread_domains(self, needs: Needs, spread: Spread) -> SpreadDomains:
-        """A node counts only if it has the keys of all the pod's constraints."""
+        """The nodes and domains that a spread counts. A node must have the keys of all the spreads."""
         nodes = needs.nodes if spread.honours_affinity else ANYWHERE
         tolerations = needs.tolerations if spread.honours_taints else None
-        key, keys = spread.term.topology_key, frozenset(each.term.topology_key for each in needs.spread)
+        key, keys = (
+            spread.term.topology_key,
+            frozenset(constraint.term.topology_key for constraint in needs.spread),
+        )
         scope = self._scopes.get((nodes, tolerations, key, keys))
         if scope is None:
             hosts = {
@@ -126,7 +131,7 @@ class Layout:
         return scope
 
     def _alike(self, needs: Needs, keys: tuple[str, ...]) -> list[tuple[NodeInfo, Hosts]]:
-        """The nodes that answer alike while they are empty, each lot with one that speaks for it."""
+        """Groups the nodes that would give the same answer if empty, with one example of each group."""
         nodes = needs.nodes
         if needs.volumes.reach:  # each pod may have a volume of its own, so lots would not be used again
             return [(host, frozenset((host.name,))) for host in self.members(nodes)]

@@ -26,7 +26,7 @@ class PodInfo(msgspec.Struct, frozen=True, eq=False):
 
 
 class NodeInfo:
-    """Pods may be known before their node is, and after it has gone: it then has no labels and no room."""
+    """A node and its pods. Before the node is known and after it has gone, it has no labels or room."""
 
     __slots__ = ("_lowest", "allocatable", "labels", "name", "node", "pods", "ports", "requested")
 
@@ -50,7 +50,7 @@ class NodeInfo:
     @property
     def lowest_priority(self) -> float:
         if self._lowest is None:
-            self._lowest = min((each.pod.spec.priority for each in self.pods.values()), default=math.inf)
+            self._lowest = min((other.pod.spec.priority for other in self.pods.values()), default=math.inf)
         return self._lowest
 
     def add(self, pod_info: PodInfo) -> None:
@@ -94,7 +94,7 @@ class NodeInfo:
         return self._lacking(footprint, self.requested)
 
     def out_of(self, reach: Iterable[NodeSet]) -> Objection | None:
-        nodes = next((each for each in reach if not self.node.is_in(each)), None)
+        nodes = next((nodes for nodes in reach if not self.node.is_in(nodes)), None)
         return (
             None
             if nodes is None
@@ -102,8 +102,8 @@ class NodeInfo:
         )
 
     def objection_when_empty(self, needs: Needs) -> Objection | None:
-        """For a node that the pod's affinity allows."""
-        keys = (each.term.topology_key for each in needs.spread)
+        """Why the node would refuse the pod even if empty. The caller checks node affinity."""
+        keys = (constraint.term.topology_key for constraint in needs.spread)
         unlabelled = next((no_spread_label(key) for key in keys if key not in self.labels), None)
         lacking = self.closed_to(needs.tolerations) or self._lacking(needs.footprint, {}) or unlabelled
         return self.out_of(needs.volumes.reach) if lacking is None else lacking
@@ -127,6 +127,10 @@ class NodeInfo:
         return Objection("resources", f"not enough {lacking}")
 
     def _first_unmet(self, term: Term) -> str:
-        unmet = [each for each in term.match_expressions if not each.accepts(self.labels.get(each.key))]
-        unmet += [each for each in term.match_fields if not each.accepts(self.name)]
+        unmet = [
+            requirement
+            for requirement in term.match_expressions
+            if not requirement.accepts(self.labels.get(requirement.key))
+        ]
+        unmet += [requirement for requirement in term.match_fields if not requirement.accepts(self.name)]
         return str(unmet[0])

@@ -20,7 +20,7 @@ Filter = Literal[
 
 
 class Objection(NamedTuple):
-    """Equal for nodes that refuse for the same reason."""
+    """The reason that a node refuses a pod. It is equal for nodes with the same reason."""
 
     kind: Filter
     text: str

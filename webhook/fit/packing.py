@@ -16,7 +16,7 @@ _FIRST_LOOK = 8  # nodes
 
 
 def fit_in_any_order(snapshot: Snapshot, kinds: Sequence[tuple[Needs, ObjectMeta]], pods: int) -> bool:
-    """`pods` is the number of all `kinds` together.
+    """Whether the pods all fit however they are packed. `pods` is their number over all `kinds`.
 
     Were each pod as large as the largest, a bind would use up at most one place. So that many places do.
     """
@@ -66,5 +66,7 @@ def _places_on(snapshot: Snapshot, host: NodeInfo, needs: Needs, one_each: bool)
         return all(map(only_host, volumes))  # a pod on another node could take any other
     if one_each or footprint.ports:
         return 1
-    free = ((host.allocatable[name] - host.requested.get(name, 0), each) for name, each in footprint.requests)
-    return min(left // each for left, each in free)
+    free = (
+        (host.allocatable[name] - host.requested.get(name, 0), amount) for name, amount in footprint.requests
+    )
+    return min(left // amount for left, amount in free)

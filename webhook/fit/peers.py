@@ -11,7 +11,7 @@ Requirements = tuple[Requirement, ...]
 
 
 class Peers(Value, frozen=True, cache_hash=True):
-    """Pods, by their labels and their namespace. With no fields set, none."""
+    """Selects pods by their labels and their namespace. With no field set, it selects none."""
 
     labels: Requirements = ()
     namespaces: frozenset[str] = frozenset()
@@ -31,7 +31,7 @@ class Peers(Value, frozen=True, cache_hash=True):
     @property
     def anchor(self) -> Requirement | None:
         """A requirement by which an index can find these pods."""
-        return next((each for each in self.labels if each.operator == "In"), None)
+        return next((requirement for requirement in self.labels if requirement.operator == "In"), None)
 
     def _reach(self, namespace: str, namespace_labels: NamespaceLabels) -> bool:
         if namespace in self.namespaces:
@@ -62,7 +62,7 @@ def peer_term(term: PodAffinityTerm, owner: ObjectMeta) -> PeerTerm:
 
 
 def spread_term(constraint: SpreadConstraint, owner: ObjectMeta) -> PeerTerm:
-    """Unlike in an affinity term, an empty selector counts no pod."""
+    """The pods that a spread counts. Unlike in an affinity term, an empty selector counts none."""
     selector = constraint.label_selector or LabelSelector()
     labels = _distinct((*requirements_of(selector), *_like(owner, constraint.match_label_keys, "In")))
     return PeerTerm(
@@ -80,9 +80,9 @@ def _like(owner: ObjectMeta, keys: Iterable[str], operator: str) -> Iterable[Req
 
 
 def _distinct(requirements: Requirements) -> Requirements:
-    """The API server has already merged `matchLabelKeys` into a stored pod's selector."""
+    """Drops repeated requirements, which the API server adds as it merges `matchLabelKeys`."""
     return tuple(dict.fromkeys(requirements))
 
 
 def _meet(labels: Mapping[str, str], requirements: Requirements) -> bool:
-    return all(each.accepts(labels.get(each.key)) for each in requirements)
+    return all(requirement.accepts(labels.get(requirement.key)) for requirement in requirements)

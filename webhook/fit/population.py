@@ -49,14 +49,14 @@ class Population:
         self._count(pod_info, -1)
 
     def has_below(self, priority: int) -> bool:
-        return any(each < priority for each in self._priorities)
+        return any(other < priority for other in self._priorities)
 
     def includes(self, peers: Iterable[Peers], pod: ObjectMeta) -> bool:
-        return all(each.include(pod, self._namespace_labels) for each in peers)
+        return all(selected.include(pod, self._namespace_labels) for selected in peers)
 
     def counter(self, key: str, peers: Iterable[Peers], scope: SpreadDomains | None = None) -> DomainCounter:
         """Counts the pods that are among all of `peers`."""
-        fixed = tuple(each.among(self._namespaces, self._namespace_labels) for each in peers)
+        fixed = tuple(selected.among(self._namespaces, self._namespace_labels) for selected in peers)
         counter = self._counters.get((key, fixed, scope))
         if counter is None:
             counter = self._counters[key, fixed, scope] = DomainCounter(key, fixed, scope)
@@ -68,9 +68,17 @@ class Population:
         return counter
 
     def repelling(self, pod: ObjectMeta) -> list[DomainCounter]:
-        """For each anti-affinity term that is about the pod, where its holders are."""
-        found = [each for each in self._holder_index.candidates(pod.labels) if self.includes(each.peers, pod)]
-        return sorted(found, key=lambda each: (each.key, str(each.peers[0]))) if len(found) > 1 else found
+        """For each anti-affinity term of other pods that selects this pod, the counter of those pods."""
+        found = [
+            counter
+            for counter in self._holder_index.candidates(pod.labels)
+            if self.includes(counter.peers, pod)
+        ]
+        return (
+            sorted(found, key=lambda counter: (counter.key, str(counter.peers[0])))
+            if len(found) > 1
+            else found
+        )
 
     def _count(self, pod_info: PodInfo, change: int) -> None:
         metadata = pod_info.pod.metadata
@@ -101,7 +109,9 @@ class Population:
             for pod_info in self.pods.values():
                 if (value := pod_info.pod.metadata.labels.get(anchor.key)) is not None:
                     by_value.setdefault(value, set()).add(pod_info)
-        return (each for value in set(anchor.values) for each in self._by_label[anchor.key].get(value, ()))
+        return (
+            pod_info for value in set(anchor.values) for pod_info in self._by_label[anchor.key].get(value, ())
+        )
 
 
 def _tally(counts: Counter[T], key: T, change: int) -> None:

@@ -17,7 +17,7 @@ class Preemption(NamedTuple):
 
 
 def preemption(snapshot: Snapshot, pod: Pod) -> Preemption | None:
-    """For a pod that fits nowhere. The snapshot is left as it was."""
+    """Finds a node and victims for a pod that fits nowhere. The snapshot is left as it was."""
     if pod.spec.preemption_policy == "Never" or not snapshot.population.has_below(pod.spec.priority):
         return None
     options = filter(None, (_on(host, snapshot, pod) for host in hosts_with_lesser_pods(snapshot, pod)))
@@ -25,7 +25,7 @@ def preemption(snapshot: Snapshot, pod: Pod) -> Preemption | None:
 
 
 def hosts_with_lesser_pods(snapshot: Snapshot, pod: Pod) -> list[NodeInfo]:
-    """Those that are open to the pod, the one with the least important pod first."""
+    """The pod's possible nodes that hold pods of lower priority, the lowest priority first."""
     needs = needs_of(pod)
     hosts = (
         host for host in snapshot.layout.members(needs.nodes) if host.lowest_priority < pod.spec.priority
@@ -38,26 +38,28 @@ def hosts_with_lesser_pods(snapshot: Snapshot, pod: Pod) -> list[NodeInfo]:
 
 def fits_by_preemption(snapshot: Snapshot, pod: Pod, host: NodeInfo) -> bool:
     with snapshot.without(
-        [uid for uid, each in host.pods.items() if each.pod.spec.priority < pod.spec.priority]
+        [uid for uid, pod_info in host.pods.items() if pod_info.pod.spec.priority < pod.spec.priority]
     ):
         return snapshot.objection(pod, host.name) is None
 
 
 def _on(host: NodeInfo, snapshot: Snapshot, pod: Pod) -> Preemption | None:
-    """Removes all lesser pods, then spares each that can stay, the most important and the oldest first."""
-    lesser = [each.pod for each in host.pods.values() if each.pod.spec.priority < pod.spec.priority]
-    lesser.sort(key=lambda each: (-each.spec.priority, each.metadata.created, each.metadata.name))
-    for each in lesser:
-        snapshot.remove_pod(each.metadata.uid)
+    """Picks victims on one node: it removes all pods of lower priority, and puts back those that fit."""
+    lesser = [
+        pod_info.pod for pod_info in host.pods.values() if pod_info.pod.spec.priority < pod.spec.priority
+    ]
+    lesser.sort(key=lambda other: (-other.spec.priority, other.metadata.created, other.metadata.name))
+    for pod_info in lesser:
+        snapshot.remove_pod(pod_info.metadata.uid)
     fits = snapshot.objection(pod, host.name) is None
     victims = []
-    for each in lesser:
-        snapshot.add_pod(each, host.name)
+    for pod_info in lesser:
+        snapshot.add_pod(pod_info, host.name)
         if fits and snapshot.objection(pod, host.name):
-            snapshot.remove_pod(each.metadata.uid)
-            victims.append(each)
-    for each in victims:
-        snapshot.add_pod(each, host.name)
+            snapshot.remove_pod(pod_info.metadata.uid)
+            victims.append(pod_info)
+    for pod_info in victims:
+        snapshot.add_pod(pod_info, host.name)
     return Preemption(host.name, tuple(victims)) if victims else None
 
 

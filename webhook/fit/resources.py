@@ -27,7 +27,7 @@ def allocatable(node: Node) -> Amounts:
 
 
 def requests(pod: Pod) -> Amounts:
-    """With one of the node's `pods`, and without what the pod asks none of."""
+    """What the pod requests, with 1 for `pods`. Resources with no request are left out."""
     spec = pod.spec
     total = _of_containers(pod)
     if spec.resources:
@@ -51,11 +51,11 @@ def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
 
 
 def _of_containers(pod: Pod) -> Amounts:
-    """An init container runs alone, but for the sidecars that started before it."""
+    """The containers' peak requests. An init container runs beside only the sidecars before it."""
     running: Amounts = {}
     peaks = []
     reported = (*pod.status.container_statuses, *pod.status.init_container_statuses)
-    statuses = {each.name: each for each in reported}
+    statuses = {quantities.name: quantities for quantities in reported}
     for container in pod.spec.init_containers:
         if _is_sidecar(container):
             _add(running, _held(_asked(container), statuses.get(container.name), pod))
@@ -67,7 +67,7 @@ def _of_containers(pod: Pod) -> Amounts:
 
 
 def _of_whole_pod(resources: Resources, containers: Amounts) -> Amounts:
-    """A limit stands in for a missing request, except of CPU or memory that a container asks for."""
+    """Pod-level requests. A limit replaces a missing one, unless containers request that CPU or memory."""
     limits = {
         name: amount
         for name, amount in _read(resources.limits).items()
@@ -94,7 +94,7 @@ def _is_sidecar(container: Container) -> bool:
 
 
 def _read(quantities: Quantities) -> Amounts:
-    """What cannot be read counts as nothing: a stored object must not stop the controller."""
+    """Parses quantities. An invalid one counts as 0, so that no stored object stops the controller."""
     return {name: thousandths(quantity) or 0 for name, quantity in quantities.items()}
 
 

@@ -38,9 +38,9 @@ class _Scorer:
         self._nodes = _attainable(pod.spec.node_affinity.preferred, needs.nodes)
         self._neighbours = list(_neighbours(snapshot, pod))
         soft = (
-            spread_term(each, pod.metadata)
-            for each in pod.spec.topology_spread_constraints
-            if not each.is_hard
+            spread_term(constraint, pod.metadata)
+            for constraint in pod.spec.topology_spread_constraints
+            if not constraint.is_hard
         )
         self._spread = [snapshot.population.counter(term.topology_key, [term.peers]) for term in soft]
 
@@ -58,7 +58,8 @@ class _Scorer:
             low, span = min(scores), max(scores) - min(scores)
             if span:
                 totals = [
-                    total + weight * (each - low) / span for total, each in zip(totals, scores, strict=True)
+                    total + weight * (points - low) / span
+                    for total, points in zip(totals, scores, strict=True)
                 ]
         return hosts[totals.index(max(totals))]
 
@@ -79,7 +80,7 @@ class _Scorer:
         return sum(term.weight for term in self._nodes if term.preference.matches(host.name, host.labels))
 
     def _room(self, host: NodeInfo) -> float:
-        """From 0 to 1. Pod slots count too, so that pods which ask for nothing still spread out."""
+        """The node's free share with the pod, from 0 to 1. Counting `pods` spreads pods with no requests."""
         used = 0.0
         for name in ("cpu", "memory", "pods"):
             used += (host.requested.get(name, 0) + self._requests.get(name, 0)) / host.allocatable.get(
@@ -95,7 +96,7 @@ def _attainable(preferred: tuple[PreferredTerm, ...], nodes: NodeSet) -> tuple[P
 
 
 def _neighbours(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[int, DomainCounter]]:
-    """The weight is negative for the pods that it would rather avoid."""
+    """A weight and a counter for each preferred pod affinity. Anti-affinity has a negative weight."""
     if affinity := pod.spec.affinity:
         for sign, side in (1, affinity.pod_affinity), (-1, affinity.pod_anti_affinity):
             for weighted in side.preferred if side else ():

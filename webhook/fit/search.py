@@ -41,7 +41,7 @@ class Branch:
 
 
 class Waiting:
-    """What was set aside, by the announcement that it waits for."""
+    """The nodes and domains that a search has set aside, by the announcement that brings them back."""
 
     def __init__(self) -> None:
         self._by_signal: dict[Hashable, dict[tuple[Branch, Branch | NodeInfo], None]] = {}
@@ -100,7 +100,7 @@ class Search:
     def _enter(
         self, branch: Branch, depth: int, found: list[NodeInfo], limit: int
     ) -> Iterable[Hashable] | None:
-        """None where the domain has a node that accepts; else what it waits for."""
+        """Searches one domain. Returns None if a node accepts, or else the announcements to wait for."""
         for rule in self._domain_rules[depth]:
             if not rule.allows(branch.domain):
                 return signals(rule, branch.domain)

@@ -44,7 +44,7 @@ class Needs(Value, frozen=True, cache_hash=True):
 
 
 def shape(pod: Pod) -> Hashable:
-    """Equal for pods that the filters cannot tell apart. Other pods' anti-affinity reads the labels."""
+    """A key that is equal for pods which the scheduler's filters cannot tell apart."""
     return needs_of(pod), pod.metadata.namespace, frozenset(pod.metadata.labels.items())
 
 
@@ -58,18 +58,20 @@ def needs_of(pod: Pod, volumes: VolumeNeeds = NO_VOLUMES) -> Needs:
     spec = pod.spec
     near = _required(spec.affinity.pod_affinity, pod.metadata) if spec.affinity else ()
     spread = tuple(
-        _spread_of(each, pod.metadata) for each in spec.topology_spread_constraints if each.is_hard
+        _spread_of(constraint, pod.metadata)
+        for constraint in spec.topology_spread_constraints
+        if constraint.is_hard
     )
     return Needs(footprint_of(pod), spec.allowed_nodes, spec.tolerations, near, spread, volumes)
 
 
 def wide_spreads(pod: Pod) -> list[Spread]:
-    """The hard ones over zones and the like, which a narrower node affinity would weaken."""
+    """The pod's hard spreads over zones and the like, which a narrower node affinity would weaken."""
     return [spread for spread in _within_affinity(pod) if spread.term.topology_key != HOSTNAME]
 
 
 def host_spread(pod: Pod) -> Spread | None:
-    """The hard one over hosts, if it counts any pod and a narrower node affinity would weaken it."""
+    """The pod's hard spread over hosts, if it counts any pod and a narrower affinity would weaken it."""
     over_hosts = (spread for spread in _within_affinity(pod) if spread.term.topology_key == HOSTNAME)
     return next((spread for spread in over_hosts if spread.term.peers.labels), None)
 
@@ -83,11 +85,11 @@ def _within_affinity(pod: Pod) -> list[Spread]:
 def lesser_needs(needs: Needs) -> tuple[Needs, ...]:
     """For each resource, the needs of a pod that asks for it alone, in a round amount that is no larger."""
     footprints = (Footprint(((name, _round(amount)),), (), ()) for name, amount in needs.footprint.requests)
-    return tuple(Needs(each, needs.nodes, needs.tolerations, (), ()) for each in footprints)
+    return tuple(Needs(footprint, needs.nodes, needs.tolerations, (), ()) for footprint in footprints)
 
 
 class _OfContainers:
-    """Remembers the last pod's. A decision asks for one pod in each tier, with only its affinity changed."""
+    """Works out a pod's requests and ports. It keeps the last result, which each tier asks for again."""
 
     def __init__(self) -> None:
         self._last: tuple[object, _Used] = None, ((), ())
@@ -112,7 +114,7 @@ _of_containers = _OfContainers()
 
 
 def _round(amount: int) -> int:
-    """Down, to three significant bits."""
+    """Rounds down to three significant bits."""
     dropped = max(0, amount.bit_length() - 3)
     return amount >> dropped << dropped
 

@@ -27,7 +27,7 @@ _NO_MATCH = Objection("node-affinity", "none matches the pod's nodeSelector and 
 
 
 class Snapshot:
-    """A question ignores the pod's `nodeName`. A pod that has been added counts against itself."""
+    """Says where a pod fits. It ignores the pod's `nodeName`, and an added pod competes with itself."""
 
     def __init__(self, namespace_labels: NamespaceLabels, storage: Storage | None = None) -> None:
         self.volumes = Volumes(storage or Storage())
@@ -54,7 +54,7 @@ class Snapshot:
         self._waiting.announce(VOLUMES_CHANGED)
 
     def add_pod(self, pod: Pod, node_name: str) -> None:
-        """Replaces the pod of the same uid. A finished pod holds nothing."""
+        """Puts a pod on a node, in place of any with the same uid. A finished pod takes no room."""
         self.remove_pod(pod.metadata.uid)
         if not pod.is_finished:
             pod_info = PodInfo(pod, self.layout.host(node_name), footprint_of(pod))
@@ -88,7 +88,7 @@ class Snapshot:
         return self._objection(host, needs, self._rules(needs, pod.metadata))
 
     def objections(self, pod: Pod) -> dict[str, Objection]:
-        """By the name of each node that refuses."""
+        """The reason of each node that refuses the pod, by the node's name."""
         needs = self.needs(pod)
         rules = self._rules(needs, pod.metadata)
         answers = ((host.name, self._objection(host, needs, rules)) for host in self.layout.members(ANYWHERE))
@@ -131,7 +131,7 @@ class Snapshot:
         return found[0].name if found else None
 
     def question(self, pod: Pod) -> Hashable:
-        """Equal for pods that get the same answers, for as long as the snapshot does not change."""
+        """A key that is equal for pods that get the same answers, until the snapshot changes."""
         needs = self.needs(pod)
         return needs, self._rules(needs, pod.metadata)
 
@@ -146,17 +146,17 @@ class Snapshot:
     def _lasting_objection(
         self, hosts: Hosts, needs: Needs, near: tuple[AffinityFilter, ...]
     ) -> Objection | None:
-        """For want of a free volume, of a driver or of a partner."""
+        """Why none of the nodes will do, if each lacks a volume, a driver or a pod to be near."""
         objection = None
-        for host in (each for each in self.layout.members(needs.nodes) if each.name in hosts):
+        for host in (member for member in self.layout.members(needs.nodes) if member.name in hosts):
             objection = self.volumes.lasting_objection(needs.volumes, host) or _by_topology(host, near)
             if objection is None:
                 break
         return objection
 
     def _is_plainly_full(self, needs: Needs) -> bool:
-        """Pods of many shapes share these searches, so they do not each ask every node of a full pool."""
-        return not all(self._search(each, ()).take(1) for each in lesser_needs(needs))
+        """Whether no node has room for one resource alone. Pods of many sizes share this check."""
+        return not all(self._search(lesser, ()).take(1) for lesser in lesser_needs(needs))
 
     def _search(self, needs: Needs, rules: tuple[TopologyFilter, ...]) -> Search:
         search = self._searches.get((needs, rules))
@@ -199,7 +199,7 @@ class Snapshot:
             yield SpreadFilter(self.spread_counter(needs, spread), slack, domains >= spread.min_domains)
 
     def _near(self, needs: Needs, pod: ObjectMeta) -> Iterator[AffinityFilter]:
-        """Only a pod that matches all the terms counts, for any of them."""
+        """The filters for required pod affinity. Only a pod that matches all the terms counts for any."""
         peers = [term.peers for term in needs.near]
         counters = tuple(self.population.counter(term.topology_key, peers) for term in needs.near)
         for counter in counters:

@@ -47,7 +47,7 @@ class Volumes:
         self._taken: dict[str, ClaimKey] = {}  # by the name of the volume
 
     def needs(self, pod: Pod) -> VolumeNeeds:
-        """A claim that we know too little of asks for nothing.
+        """What the pod's volumes require of a node. A claim that we know too little of requires nothing.
 
         A pod that has a node is asked about as its replacement, whose ephemeral volumes are new.
         """
@@ -57,22 +57,22 @@ class Volumes:
             return VolumeNeeds(blocked)
         named = {key for volume, key in claims_of(pod) if not volume.ephemeral}
         claims, classes = self._claims(pod), self._storage.classes
-        renewed = [each for each in claims if pod.spec.node_name and each.key not in named]
+        renewed = [claim for claim in claims if pod.spec.node_name and claim.key not in named]
         kept = (claim for claim in claims if claim not in renewed)
         reach = (nodes for claim in kept for nodes in self._reach(claim, by_labels=claim.key in named) or ())
         fresh = [
-            unbound(each, classes[each.class_name])
-            for each in renewed
-            if each.is_bound and each.class_name in classes
+            unbound(claim, classes[claim.class_name])
+            for claim in renewed
+            if claim.is_bound and claim.class_name in classes
         ]
-        waiting = sorted((*fresh, *(each for _, each in self._unbound(pod))), key=lambda each: each.size)
+        waiting = sorted((*fresh, *(claim for _, claim in self._unbound(pod))), key=lambda claim: claim.size)
         required = drivers.required_drivers(pod, self._storage)
         return VolumeNeeds(
             "", tuple(dict.fromkeys(reach)), tuple(waiting), required, self._attached(pod, named)
         )
 
     def _attached(self, pod: Pod, named: set[ClaimKey]) -> tuple[CsiVolume, ...]:
-        """`named` are its claims that are not ephemeral, which other pods may use too."""
+        """The CSI volumes that the pod attaches. `named` are its claims that other pods may use too."""
         disks = set(filter(None, (volume.migrated_disk for volume in pod.spec.volumes)))
         claimed = list(drivers.claimed_volumes(pod, self._storage))
         shared = disks | {
@@ -101,7 +101,7 @@ class Volumes:
         return self._cannot_mount(needs, host) or drivers.limit_objection(needs, host, self._storage)
 
     def lasting_objection(self, needs: VolumeNeeds, host: NodeInfo) -> Objection | None:
-        """One that would hold even if the node had no other volumes attached."""
+        """Why the node could not serve these volumes, even with no others attached."""
         return self._cannot_mount(needs, host) or drivers.limit_objection_when_empty(
             needs, host, self._storage
         )
@@ -120,7 +120,7 @@ class Volumes:
         return drivers.places_on(host, needs, per_pod, self._storage)
 
     def free_ones_needed(self, needs: VolumeNeeds, host: NodeInfo) -> list[PersistentVolume]:
-        """Those that the pod would take on a node that accepts it. None if new ones could be made there."""
+        """The free volumes that the pod would take on the node. It takes none if new ones can be made."""
         if all(host.node.is_in(claim.provisioned_in) for claim in needs.unbound):
             return []
         return list(filter(None, self._matches(needs.unbound, host)))
@@ -132,7 +132,7 @@ class Volumes:
 
     def add(self, pod: Pod, host: NodeInfo) -> None:
         uid, waiting = pod.metadata.uid, self._unbound(pod)
-        volumes = list(self._matches([each for _, each in waiting], host))
+        volumes = list(self._matches([claim for _, claim in waiting], host))
         for (key, _), volume in zip(waiting, volumes, strict=True):
             self._assumed[key] = _Assumed(host.name, volume.metadata.name if volume else "")
             if volume:
@@ -141,7 +141,7 @@ class Volumes:
             self._users.setdefault(key, set()).add(uid)
 
     def remove(self, pod: Pod) -> None:
-        """What was assumed of a claim holds until its last pod has gone."""
+        """Forgets a pod. A claim keeps its assumed volume until the last pod that uses it has gone."""
         for key in {key for _, key in claims_of(pod)}:
             self._users[key].remove(pod.metadata.uid)
             if not self._users[key]:
@@ -175,7 +175,7 @@ class Volumes:
     def _unbound(self, pod: Pod) -> list[tuple[ClaimKey, Unbound]]:
         claims = (claim for claim in self._claims(pod) if self._reach(claim) is None)
         found = ((claim.key, unbound(claim, self._storage.classes[claim.class_name])) for claim in claims)
-        return sorted(found, key=lambda each: each[1].size)
+        return sorted(found, key=lambda pair: pair[1].size)
 
     def _reserved(self, claim: Claim) -> PersistentVolume | None:
         storage_class = self._storage.classes.get(claim.class_name)
@@ -194,11 +194,11 @@ class Volumes:
                 and not self._is_taken(volume)
                 and host.node.is_in(affinity_of(volume))
             )
-            chosen.append(min(fitting, key=lambda each: (size_of(each), each.metadata.name), default=None))
+            chosen.append(min(fitting, key=lambda free: (size_of(free), free.metadata.name), default=None))
             yield chosen[-1]
 
     def _is_taken(self, volume: PersistentVolume) -> bool:
-        """The scheduler may have given the claim another volume than we did."""
+        """Whether a claim is assumed to get this free volume, and has not been bound to another since."""
         claim = self._storage.claims.get(self._taken.get(volume.metadata.name, ("", "")))
         return bool(claim and not claim.spec.volume_name and not self._reserved(claim))
 

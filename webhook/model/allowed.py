@@ -62,10 +62,10 @@ def allowed_by(requirement: Requirement) -> Allowed:
 @lru_cache(maxsize=4096)
 def by_subject(term: Term) -> Mapping[Subject, Allowed]:
     grouped: dict[Subject, list[Requirement]] = {}
-    for each in term.match_expressions:
-        grouped.setdefault(each.key, []).append(each)
-    for each in term.match_fields:
-        grouped.setdefault((each.key,), []).append(each)
+    for requirement in term.match_expressions:
+        grouped.setdefault(requirement.key, []).append(requirement)
+    for requirement in term.match_fields:
+        grouped.setdefault((requirement.key,), []).append(requirement)
     return {
         subject: allowed_by(group[0]) if len(group) == 1 else _allowed_by_all(group)
         for subject, group in grouped.items()
@@ -74,14 +74,21 @@ def by_subject(term: Term) -> Mapping[Subject, Allowed]:
 
 def _allowed_by_all(requirements: list[Requirement]) -> Allowed:
     # Taken one by one, a long run of NotIn would copy its values at each step.
-    banned = frozenset([value for each in requirements if each.operator == "NotIn" for value in each.values])
+    banned = frozenset(
+        [
+            value
+            for requirement in requirements
+            if requirement.operator == "NotIn"
+            for value in requirement.values
+        ]
+    )
     allowed = Allowed(frozenset(), True)
-    for each in requirements:
-        if each.operator != "NotIn":
-            allowed = allowed.both(allowed_by(each))
+    for requirement in requirements:
+        if requirement.operator != "NotIn":
+            allowed = allowed.both(allowed_by(requirement))
     return allowed.both(Allowed(banned, True))
 
 
 def _open(banned: frozenset[str | None], between: tuple[int, int] | None) -> Allowed:
-    """A number has many spellings, so no list bans it."""
+    """Allows all but `banned`, in the range. Bans never empty a range: 01 and 1 are both in it."""
     return NOTHING if between and between[1] - between[0] < 2 else Allowed(banned, True, between)

@@ -6,7 +6,7 @@ import msgspec
 
 
 class Value(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
-    """Immutable, and shared freely: never change a dict inside one."""
+    """An immutable value that is shared freely, so never change a dict inside one."""
 
 
 class Present(Value, frozen=True):

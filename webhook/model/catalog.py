@@ -97,14 +97,14 @@ class Catalog:
         return found
 
     def _anchors(self, policy: Policy) -> list[_Anchor]:
-        """Files the policy under whichever of its requirements the fewest others share."""
+        """The index keys for a policy, from the one of its requirements that the fewest others share."""
         namespace, selector = policy.key.namespace, policy.selector
         options: list[list[_Anchor]] = [[(namespace, *label)] for label in selector.match_labels.items()]
-        for each in selector.match_expressions:
-            if each.operator == "In":
-                options.append([(namespace, each.key, value) for value in set(each.values)])
-            elif each.operator == "Exists":
-                options.append([(namespace, each.key, None)])
+        for requirement in selector.match_expressions:
+            if requirement.operator == "In":
+                options.append([(namespace, requirement.key, value) for value in set(requirement.values)])
+            elif requirement.operator == "Exists":
+                options.append([(namespace, requirement.key, None)])
         return min(options, key=self._crowding, default=[(namespace, None, None)])
 
     def _crowding(self, anchors: list[_Anchor]) -> int:

@@ -24,7 +24,7 @@ MIGRATED_TO = {
 
 
 class CsiVolume(NamedTuple):
-    """A node attaches equal ones once, however many pods use them."""
+    """A volume as its driver knows it. A node attaches it once, however many pods use it."""
 
     driver: str
     handle: str
@@ -36,7 +36,7 @@ class CsiSource(Value, frozen=True):
 
 
 class InTreeDisk(Value, frozen=True):
-    """Each plugin names its disk in one of these fields."""
+    """A disk of an in-tree volume plugin. Each plugin names its disk in one of these fields."""
 
     volume_id: str = field(default="", name="volumeID")
     disk_uri: str = field(default="", name="diskURI")
@@ -82,7 +82,7 @@ class _NodeSpec(Value, frozen=True):
 
 
 class CsiNode(Value, frozen=True):
-    """It has the name of its node."""
+    """The CSI drivers that run on the node of the same name."""
 
     metadata: ObjectMeta = NO_METADATA
     spec: _NodeSpec = _NodeSpec()

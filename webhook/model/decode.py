@@ -63,7 +63,7 @@ def _located(message: str, value: Any) -> InvalidError:
 
 
 def _offending_key(value: Any, path: str) -> str:
-    """msgspec does not say which key of a map was wrong. Our maps hold text."""
+    """Finds the key of a map whose value is not text, since msgspec does not name it."""
     if _ANY_KEY in path:
         return ""
     for key, index in _STEP.findall(path):

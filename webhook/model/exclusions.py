@@ -15,11 +15,17 @@ _FEW = 8  # up to this many, all are listed: pods carry fingerprints of the sets
 
 
 def ways_out(pools: Sequence[Sequence[Requirement]], limit: int) -> list[tuple[Requirement, ...]] | None:
-    """Every node outside the pools takes one of these ways. None if that needs more than `limit`."""
+    """Lists sets of requirements such that each node outside the pools fails all of one set.
+
+    Returns None if that takes more than `limit` sets.
+    """
     bits: dict[Requirement, int] = {}
-    numbered = [tuple([bits.setdefault(each, 1 << len(bits)) for each in dict.fromkeys(p)]) for p in pools]
-    requirements = {bit: each for each, bit in bits.items()}
-    labels = {bit: _label(each) for bit, each in requirements.items()}
+    numbered = [
+        tuple([bits.setdefault(requirement, 1 << len(bits)) for requirement in dict.fromkeys(p)])
+        for p in pools
+    ]
+    requirements = {bit: requirement for requirement, bit in bits.items()}
+    labels = {bit: _label(requirement) for bit, requirement in requirements.items()}
     numbered = _widest(numbered)
     ways = _every_way(numbered, _FEW)
     if ways is None and len(set(labels.values())) < len(labels):
@@ -30,12 +36,12 @@ def ways_out(pools: Sequence[Sequence[Requirement]], limit: int) -> list[tuple[R
 
 
 def _label(requirement: Requirement) -> Hashable:
-    """A node meets at most one of the requirements that share this."""
+    """Groups requirements that exclude each other: a node meets at most one with the same result."""
     return requirement.key if requirement.operator == "In" and len(requirement.values) == 1 else requirement
 
 
 def _widest(pools: list[_Way]) -> list[_Way]:
-    """Without those that lie inside an earlier one."""
+    """Drops each pool that lies inside an earlier one."""
     kept: dict[int, _Way] = {}
     for pool in pools:
         mask = sum(pool)
@@ -45,7 +51,7 @@ def _widest(pools: list[_Way]) -> list[_Way]:
 
 
 def _every_way(pools: list[_Way], limit: int) -> list[_Way] | None:
-    """Berge's algorithm for minimal hitting sets."""
+    """Lists every minimal way out of the pools by Berge's algorithm, or None if over `limit`."""
     ways: dict[int, _Way] = {0: ()}
     for pool in pools:
         mask = sum(pool)
@@ -69,7 +75,10 @@ def _every_way(pools: list[_Way], limit: int) -> list[_Way] | None:
 
 
 def _enough_ways(pools: list[_Way], labels: dict[int, Hashable], limit: int) -> list[_Way] | None:
-    """Some of `_every_way`, so never more: a pod that was gated with a copy for each of those has enough."""
+    """Lists only enough ways out of the pools to cover every node, or None if over `limit`.
+
+    They are a subset of `_every_way`, so a pod gated with a spare term for each of those has enough.
+    """
     masks = list(map(sum, pools))
     uses = Counter(labels[bit] for pool in pools for bit in pool)
     values: dict[Hashable, int] = dict.fromkeys([label for label, _ in uses.most_common()], 0)

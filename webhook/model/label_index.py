@@ -8,7 +8,7 @@ from webhook.model.term_index import positions
 
 
 class LabelIndex:
-    """Each node has a bit."""
+    """Gives each node a bit, and keeps for each label the bits of the nodes that have it."""
 
     def __init__(self) -> None:
         self._names: list[str] = []
@@ -38,7 +38,7 @@ class LabelIndex:
         return map(self._names.__getitem__, positions(self._all ^ left))
 
     def _accepted(self, subject: Subject, allowed: Allowed) -> int:
-        """No node has two values of one label, so a sum is a union."""
+        """The bits of the nodes whose label is allowed. Each has one value, so a sum is a union."""
         if not isinstance(subject, str):
             names = filter(allowed.accepts, self._positions) if allowed.between else allowed.values
             listed = sum(1 << self._positions[name] for name in names if name in self._positions)

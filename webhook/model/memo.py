@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 class WeakMemo(Generic[Source, Result]):
-    """Remembers `compute(source, *arguments)`. A result must not refer to its source, or both would stay."""
+    """Caches `compute(source, *arguments)` while `source` lives. A result must not refer to its source."""
 
     def __init__(self, compute: Callable[..., Result], size: int) -> None:
         self._compute, self._size = compute, size

@@ -64,7 +64,7 @@ class Members:
 
 
 class NodeIndex:
-    """A set is matched against all nodes once, and then kept current, so that no review scans the nodes."""
+    """All nodes, and the members of each set that was asked for, so that no review scans the nodes."""
 
     def __init__(self) -> None:
         self._nodes: dict[str, Node] = {}

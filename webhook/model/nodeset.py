@@ -44,7 +44,7 @@ def implies(term: Term, nodes: NodeSet) -> bool:
 
 @lru_cache(maxsize=1024)
 def is_inside(nodes: NodeSet, others: NodeSet) -> bool:
-    """Whether each term implies the other set."""
+    """Whether every node of the first set is surely in the second."""
     return all(map(indexed(others).holding, nodes))
 
 
@@ -60,8 +60,16 @@ def joined(first: Term, second: Term) -> Term:
 def conjoin(first: Term, second: Term) -> Term:
     """The first term, with what it lacks of the second appended."""
     known = by_subject(first)
-    expressions = [each for each in second.match_expressions if not _follows(each, each.key, known)]
-    fields = [each for each in second.match_fields if not _follows(each, (each.key,), known)]
+    expressions = [
+        requirement
+        for requirement in second.match_expressions
+        if not _follows(requirement, requirement.key, known)
+    ]
+    fields = [
+        requirement
+        for requirement in second.match_fields
+        if not _follows(requirement, (requirement.key,), known)
+    ]
     return Term((*first.match_expressions, *expressions), (*first.match_fields, *fields))
 
 
@@ -84,7 +92,7 @@ def union(sets: Iterable[NodeSet]) -> NodeSet:
 
 @lru_cache(maxsize=256)
 def without(nodes: NodeSet, others: NodeSet) -> NodeSet:
-    """`others` has pools' terms: label requirements only, and no `Gt` or `Lt`."""
+    """The nodes that are not in `others`, whose terms may have no field, `Gt` or `Lt`."""
     if not overlap(nodes, others):
         return nodes
     terms: list[Term] = []
@@ -94,26 +102,29 @@ def without(nodes: NodeSet, others: NodeSet) -> NodeSet:
             raise _too_many_terms()
     # The ways out of plain selectors neither repeat nor contradict each other.
     is_plain = len(nodes) == 1 and all(
-        each.operator == "In" and len(each.values) == 1
+        requirement.operator == "In" and len(requirement.values) == 1
         for other in meeting(nodes[0], others)
-        for each in _unsettled(other, nodes[0])
+        for requirement in _unsettled(other, nodes[0])
     )
     return tuple(terms) if is_plain else _limited(_simplified(tuple(terms)))
 
 
 def one_way_out(term: Term, others: NodeSet) -> tuple[Requirement, ...]:
-    """What keeps the term's nodes out of the pools' terms with no further term. It may exclude others too."""
+    """Requirements that keep the term's nodes out of `others` without a second term.
+
+    They may exclude more nodes than that.
+    """
     left, having, known = indexed(others).meeting(term), _terms_with(others), by_subject(term)
     failed = []
     while left:
         required = others[(left & -left).bit_length() - 1].match_expressions
-        for each in required:
-            if not _follows(each, each.key, known):
+        for requirement in required:
+            if not _follows(requirement, requirement.key, known):
                 break
         else:
-            each = required[0]
-        failed.append(each)
-        left &= ~having[each]
+            requirement = required[0]
+        failed.append(requirement)
+        left &= ~having[requirement]
     return tuple(map(_negated, failed))
 
 
@@ -134,16 +145,16 @@ def describe(nodes: NodeSet) -> str:
 
 
 def _named_by(term: Term, key: str) -> list[str]:
-    on_key = [each for each in term.match_expressions if each.key == key]
-    named = (value for each in on_key if each.operator == "In" for value in each.values)
-    return [value for value in named if all(each.accepts(value) for each in on_key)]
+    on_key = [requirement for requirement in term.match_expressions if requirement.key == key]
+    named = (value for requirement in on_key if requirement.operator == "In" for value in requirement.values)
+    return [value for value in named if all(requirement.accepts(value) for requirement in on_key)]
 
 
 def _outside(term: Term, pools: NodeSet) -> list[Term]:
     ways = ways_out([list(_unsettled(pool, term)) for pool in pools], MAX_TERMS)
     if ways is None:
         raise _too_many_terms()
-    negated = {each: _negated(each) for pool in pools for each in pool.match_expressions}
+    negated = {requirement: _negated(requirement) for pool in pools for requirement in pool.match_expressions}
     return [
         Term((*term.match_expressions, *map(negated.__getitem__, way)), term.match_fields) for way in ways
     ]
@@ -152,20 +163,24 @@ def _outside(term: Term, pools: NodeSet) -> list[Term]:
 def _unsettled(pool: Term, term: Term) -> Iterator[Requirement]:
     """The pool's requirements that a node of the term could fail."""
     known = by_subject(term)
-    return (each for each in pool.match_expressions if not _follows(each, each.key, known))
+    return (
+        requirement
+        for requirement in pool.match_expressions
+        if not _follows(requirement, requirement.key, known)
+    )
 
 
 def _terms_with(nodes: NodeSet) -> Mapping[Requirement, int]:
-    """A bit for each term that has the requirement."""
+    """For each requirement, the positions of the terms that have it, as bits."""
     found: dict[Requirement, int] = {}
     for position, term in enumerate(nodes):
-        for each in term.match_expressions:
-            found[each] = found.get(each, 0) | 1 << position
+        for requirement in term.match_expressions:
+            found[requirement] = found.get(requirement, 0) | 1 << position
     return found
 
 
 def _simplified(nodes: NodeSet) -> NodeSet:
-    """Without the terms that add no node. Of equal ones, the first stays."""
+    """Drops the terms that add no node to the set. Of equal terms, the first stays."""
     terms = tuple(filter(satisfiable, dict.fromkeys(nodes)))
     if len(terms) < 2:
         return terms

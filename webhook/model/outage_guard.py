@@ -30,7 +30,7 @@ class PoolTaint(Value, frozen=True, order=True):
     value: str | None = None  # None stands for any value
 
     def may_be_tolerated_by(self, toleration: Toleration) -> bool:
-        """`Lt` and `Gt` are taken to hold."""
+        """Whether the toleration could match this taint. `Lt` and `Gt` are assumed to match."""
         if toleration.key not in ("", self.key) or toleration.effect not in ("", self.effect):
             return False
         return toleration.operator not in ("", "Equal") or self.value in (None, toleration.value)
@@ -58,7 +58,7 @@ class OutageGuard(Value, frozen=True):
 
 
 def outage_guard_for(quota: Quota, pool: Pool, nodes: NodeIndex) -> OutageGuard | None:
-    """None for a pool that no taint of its own keeps pods out of."""
+    """The guard for a quota's status, or None if no taint keeps pods out of its pool."""
     taint_sets = sorted(set(filter(None, _taint_sets(pool, nodes))))
     if sum(map(len, taint_sets)) > MAX_TAINTS:
         # To tolerate a whole set, a pod must tolerate the key of its first taint.
@@ -72,7 +72,7 @@ def outage_guard_for(quota: Quota, pool: Pool, nodes: NodeIndex) -> OutageGuard 
 
 
 def _taint_sets(pool: Pool, nodes: NodeIndex) -> Iterator[TaintSet]:
-    """A node that has yet to come may have any one of the pool's taints."""
+    """The combinations of taints on the pool's nodes. A future node may have any one taint."""
     on_nodes: Iterable[tuple[Taint, ...]] = nodes.members(pool.nodes).taints
     for taints in on_nodes or ((taint,) for taint in pool.taints):
         own = (taint for taint in taints if taint.is_hard and tolerated(taint, pool.tolerations))

@@ -32,7 +32,7 @@ class Share:
     is_percent: bool = False
 
     def of(self, pods: int) -> int:
-        """Rounded up."""
+        """How many pods the share comes to for an owner with this many, rounded up."""
         return -(-self.amount * pods // 100) if self.is_percent else self.amount
 
     def __str__(self) -> str:
@@ -50,8 +50,8 @@ class Tier:
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
     index: int = 0  # in the policy's own list
-    places_before: int | None = 0  # the caps of the pool's earlier listings together; None if one has no cap
-    max_resources: Amounts = field(default_factory=dict)  # with those of the pool's earlier listings
+    places_before: int | None = 0  # the sum of the caps of this pool's earlier tiers; None if one has none
+    max_resources: Amounts = field(default_factory=dict)  # including this pool's earlier tiers
     minimum: Share | None = None
     max_percent: int | None = None  # of one owner's pods, in place of `cap`
 
@@ -79,31 +79,31 @@ class Tier:
 
     @property
     def limit(self) -> str:
-        """Its `max`, as the user wrote it."""
+        """The tier's `max`, as the user wrote it."""
         return str(self.cap) if self.max_percent is None else f"{self.max_percent}%"
 
     @property
     def share(self) -> str:
-        """In words; empty if it has none."""
+        """The tier's share in words, or empty if it has none."""
         minimum = [f"min {self.minimum}"] if self.minimum else []
         return ", ".join(minimum + [f"max {self.limit}"] * (self.max_percent is not None))
 
     @property
     def caps(self) -> str:
-        """Its `max` and `maxResources`, in words; empty if it has neither."""
+        """The tier's `max` and `maxResources` in words, or empty if it has neither."""
         pods = [self.limit] if self.cap is not None or self.max_percent is not None else []
         return " and ".join(
-            pods + [f"{in_words(name, each)} {name}" for name, each in self.max_resources.items()]
+            pods + [f"{in_words(name, amount)} {name}" for name, amount in self.max_resources.items()]
         )
 
     @property
     def pool_cap(self) -> int | None:
-        """The most pods in the pool by this listing and the earlier ones."""
+        """The most pods that this tier and the earlier tiers of the same pool may hold together."""
         return None if self.cap is None or self.places_before is None else self.places_before + self.cap
 
 
 def merged(tiers: Sequence[Tier]) -> Tier:
-    """One tier that stands for all of these, with no cap and no wait."""
+    """One tier with the nodes and tolerations of all the given tiers, and no cap or wait."""
     name, nodes = ", ".join(dict.fromkeys(tier.name for tier in tiers)), nodes_of(tiers)
     tolerations = tuple(toleration for tier in tiers for toleration in tier.pool.tolerations)
     return Tier(name, Pool(name, nodes, tolerations=tolerations), nodes)
@@ -125,7 +125,7 @@ class Counting:
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """What holds in every tier."""
+    """The selectors, affinities, tolerations and spreads that a plan adds in every tier."""
 
     node_selector: dict[str, str] = field(default_factory=dict)
     required: NodeSet = ANYWHERE

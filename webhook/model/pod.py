@@ -158,11 +158,11 @@ class Pod(Value, frozen=True):
     status: PodStatus = PodStatus()
 
     def condition(self, kind: str) -> Condition | None:
-        return next((each for each in self.status.conditions if each.type == kind), None)
+        return next((condition for condition in self.status.conditions if condition.type == kind), None)
 
     @property
     def is_gated(self) -> bool:
-        """Whether it carries our gate."""
+        """Whether the pod has podplacer's scheduling gate."""
         return OUR_GATE in self.spec.scheduling_gates
 
     @property
@@ -185,7 +185,7 @@ class Pod(Value, frozen=True):
 
     @property
     def belongs_to_a_node(self) -> bool:
-        """A DaemonSet's pod or a mirror pod: no rule places or counts it."""
+        """Whether this is a DaemonSet's pod or a mirror pod, which no rule places or counts."""
         owner = self.metadata.controller
         return (owner is not None and owner.kind == "DaemonSet") or (
             MIRROR_ANNOTATION in self.metadata.annotations

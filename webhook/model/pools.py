@@ -105,7 +105,11 @@ class Pools:
         """Whether these nodes are all in one autoscaled pool."""
         if not nodes:
             return False
-        named = ((each.key, value) for each in nodes[0].match_expressions for value in each.values)
+        named = (
+            (requirement.key, value)
+            for requirement in nodes[0].match_expressions
+            for value in requirement.values
+        )
         candidates = (self.local, *(pool for label in named for pool in self._by_label.get(label, ())))
         return any(pool.autoscaled and is_inside(nodes, pool.nodes) for pool in candidates)
 

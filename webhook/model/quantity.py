@@ -14,7 +14,7 @@ _POWERS = {"n": -3, "u": -2, "m": -1, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P
 
 @lru_cache(maxsize=4096, typed=True)
 def thousandths(quantity: str | float) -> int | None:
-    """Rounded up, as the API server stores it. None for what is negative, or is no quantity."""
+    """Parses a quantity into thousandths, rounded up. Returns None if it is negative or invalid."""
     parts = _QUANTITY.fullmatch(str(quantity).strip())
     if parts is None:
         return None
@@ -24,7 +24,7 @@ def thousandths(quantity: str | float) -> int | None:
 
 
 def in_words(resource: str, amount: int) -> str:
-    """As a quantity. `amount` is in thousandths for CPU, and in whole units for all else."""
+    """Writes an amount as a quantity. It is in thousandths for CPU, and in whole units otherwise."""
     if resource == "cpu":
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
     is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")

@@ -35,11 +35,11 @@ class PoolQuota(NamedTuple):
 
 
 class QuotaIndex:
-    """The quotas in force with these pools, and which of them cover each namespace."""
+    """The quotas whose pools exist, and which of them cover each namespace."""
 
     def __init__(self, quotas: Iterable[Quota], pools: Pools) -> None:
         self.pools = pools
-        found = ((quota, pools.get(quota.pool)) for quota in sorted(quotas, key=lambda each: each.key))
+        found = ((quota, pools.get(quota.pool)) for quota in sorted(quotas, key=lambda quota: quota.key))
         self.all = tuple(PoolQuota(quota, Tier(pool.name, pool, pool.nodes)) for quota, pool in found if pool)
         self._by_namespace: dict[str, tuple[dict[str, str], tuple[PoolQuota, ...]]] = {}
 
@@ -49,6 +49,6 @@ class QuotaIndex:
             if len(self._by_namespace) >= _MAX_NAMESPACES:
                 self._by_namespace.clear()
             labels = namespace.labels | {NAMESPACE_NAME_LABEL: namespace.name}
-            quotas = tuple(each for each in self.all if each.quota.namespace_selector.matches(labels))
+            quotas = tuple(entry for entry in self.all if entry.quota.namespace_selector.matches(labels))
             known = self._by_namespace[namespace.name] = namespace.labels, quotas
         return known[1]

@@ -9,7 +9,7 @@ _INTEGER = re.compile(r"([+-]?)0*([0-9]{1,19})")
 
 
 def as_integer(text: str) -> int | None:
-    """The text as Go's 64-bit parser reads it."""
+    """Parses the text as Go parses a 64-bit integer, or returns None."""
     parts = _INTEGER.fullmatch(text)
     number = int("".join(parts.groups())) if parts else None
     return number if number is not None and -(2**63) <= number < 2**63 else None
@@ -56,7 +56,7 @@ class LabelSelector(Value, frozen=True):
         if not self.match_labels.items() <= labels.items():
             return False
         return not self.match_expressions or all(
-            each.accepts(labels.get(each.key)) for each in self.match_expressions
+            requirement.accepts(labels.get(requirement.key)) for requirement in self.match_expressions
         )
 
     @property
@@ -71,9 +71,9 @@ class Term(Value, frozen=True, cache_hash=True):
     match_fields: tuple[Requirement, ...] = ()
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:
-        return all(each.accepts(labels.get(each.key)) for each in self.match_expressions) and all(
-            each.accepts(name) for each in self.match_fields
-        )
+        return all(
+            requirement.accepts(labels.get(requirement.key)) for requirement in self.match_expressions
+        ) and all(requirement.accepts(name) for requirement in self.match_fields)
 
     @property
     def is_empty(self) -> bool:

@@ -11,7 +11,7 @@ Counts = Mapping[TierId, int]
 
 
 def due(tiers: Sequence[Tier], counts: Counts, number: int) -> list[Tier]:
-    """Those that would be below their minimum without the owner's pod of this number, the first being 1."""
+    """The tiers that are below their `min` once the owner has `number` pods."""
     return [tier for tier in tiers if tier.minimum and counts.get(tier.id, 0) < tier.minimum.of(number)]
 
 
@@ -21,12 +21,12 @@ def is_below_percentage(tier: Tier, count: int, pods: int) -> bool:
 
 
 def fresh_counts(plan: Plan, pods: int) -> Counts:
-    """With room everywhere."""
+    """How many of an owner's pods each tier would get, if all had room and started empty."""
     return _fresh(plan).counts(pods)
 
 
 def in_fresh_order(tiers: Sequence[Tier], pods: Counts, before: Counter[TierId]) -> Iterator[Tier]:
-    """The tiers of these pods, so that every prefix is as near to a fresh placement as they allow."""
+    """Yields a tier for each of the pods counted in `pods`, in the order of a fresh placement."""
     counts, left = before.copy(), Counter(pods)
     while with_pods := [tier for tier in tiers if left[tier.id]]:
         tier = _next(with_pods, counts, counts.total() + 1) or with_pods[0]
@@ -41,7 +41,7 @@ def _next(tiers: Sequence[Tier], counts: Counter[TierId], number: int) -> Tier |
 
 
 class _Fresh:
-    """A fresh placement, as far as anyone has asked for it."""
+    """Places an owner's pods one by one into empty tiers, and remembers where each went."""
 
     def __init__(self, plan: Plan) -> None:
         self._tiers = [tier for tier in plan.tiers if tier.nodes]
@@ -51,7 +51,11 @@ class _Fresh:
     def counts(self, pods: int) -> Counts:
         while self._placed < pods:
             self._placed += 1
-            below_cap = [each for each in self._tiers if each.cap is None or self._counts[each.id] < each.cap]
+            below_cap = [
+                candidate
+                for candidate in self._tiers
+                if candidate.cap is None or self._counts[candidate.id] < candidate.cap
+            ]
             if tier := _next(below_cap, self._counts, self._placed):
                 self._counts[tier.id] += 1
                 self._numbers[tier.id].append(self._placed)

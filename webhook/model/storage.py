@@ -158,7 +158,7 @@ class Storage:
         return chain.from_iterable(items.values() for items in self._by_kind.values())
 
     def put(self, item: Stored) -> bool:
-        """Whether that changes anything."""
+        """Stores the object, and returns whether that changed anything."""
         old = self.named_like(item)
         if old:
             self._unindex(old)
@@ -178,20 +178,20 @@ class Storage:
                 yield volume
 
     def unclaimed(self, class_name: str, hostname: str) -> Iterator[PersistentVolume]:
-        """Those of the class, less the local ones of other hosts."""
+        """The free volumes of a storage class, without the local volumes of other hosts."""
         for host in {hostname, ""}:
             yield from self._indexed.get(("class", class_name, host), {}).values()
 
     def has_aliases(self, volume: CsiVolume) -> bool:
-        """Whether several PersistentVolumes stand for it, as they do to share a disk among namespaces."""
+        """Whether several PersistentVolumes name this disk, as they do to share it among namespaces."""
         return len(self._indexed.get(("handle", *volume), ())) > 1
 
     def is_csi_driver(self, name: str) -> bool:
-        """A class's provisioner may be another kind of program, which no node needs to run."""
+        """Whether a provisioner is a CSI driver. No node needs to run any other provisioner."""
         return name in self.csi_drivers or ("driver", name) in self._indexed
 
     def attached_to(self, node: str) -> Iterator[CsiVolume]:
-        """By the VolumeAttachments. The scheduler leaves out those of in-tree volumes."""
+        """The volumes that VolumeAttachments put on the node, less in-tree ones as in the scheduler."""
         for attachment in self._indexed.get(("node", node), {}).values():
             volume = self.volumes.get(attachment.spec.source.persistent_volume_name)
             if volume and volume.spec.csi:
@@ -224,12 +224,12 @@ def _index_keys(item: Stored) -> Iterator[tuple[str, ...]]:
 
 
 def only_host(volume: PersistentVolume) -> str:
-    """The hostname of a local volume; else empty."""
+    """The hostname of a local volume, or empty for any other volume."""
     required = volume.spec.node_affinity.required
     terms = required.node_selector_terms if required else ()
     hosts = (
-        each.values[0]
-        for each in (terms[0].match_expressions if len(terms) == 1 else ())
-        if (each.key, each.operator, len(each.values)) == (HOSTNAME, "In", 1)
+        requirement.values[0]
+        for requirement in (terms[0].match_expressions if len(terms) == 1 else ())
+        if (requirement.key, requirement.operator, len(requirement.values)) == (HOSTNAME, "In", 1)
     )
     return next(hosts, "")

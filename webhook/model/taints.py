@@ -17,7 +17,7 @@ class Taint(Value, frozen=True):
 
     @property
     def slot(self) -> str:
-        """A node holds one taint for each key and effect."""
+        """The taint's key and effect. A node holds one taint for each such pair."""
         return f"{self.key}:{self.effect}"
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Toleration(Value, frozen=True):
         return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)
 
     def covers(self, other: "Toleration") -> bool:
-        """Whether the other would add nothing beside this one."""
+        """Whether this toleration tolerates every taint that the other does."""
         if self.effect not in ("", other.effect) or self.key not in ("", other.key):
             return False
         same = (self.operator or "Equal", self.value) == (other.operator or "Equal", other.value)

@@ -19,11 +19,11 @@ class TermIndex:
                 column = found[subject]
                 column[allowed] = column.get(allowed, 0) | bit
         self._columns = {subject: _Column(column, self._all) for subject, column in found.items()}
-        for each in self._columns.values():
-            self._satisfiable &= ~each.impossible
+        for built in self._columns.values():
+            self._satisfiable &= ~built.impossible
 
     def meeting(self, term: Term) -> int:
-        """The terms that could share a node with this one."""
+        """The bits of the indexed terms that could share a node with `term`."""
         found = self._satisfiable
         for subject, allowed in by_subject(term).items():
             if allowed.is_empty:
@@ -33,7 +33,7 @@ class TermIndex:
         return found
 
     def holding(self, term: Term) -> int:
-        """The terms that hold for every node of this one."""
+        """The bits of the indexed terms that match every node of `term`."""
         found, own = self._all, by_subject(term)
         for subject, column in self._columns.items():
             if found & column.constrained:
@@ -96,10 +96,10 @@ class _Column:
             return found
         # No term is in two of these entries, so a sum is a union.
         if own.between:
-            listed = sum(bits for each, bits in self._lists if any(map(own.accepts, each.values)))
+            listed = sum(bits for allowed, bits in self._lists if any(map(own.accepts, allowed.values)))
         else:
-            listed = sum(bits for each, bits in self._lists if not each.values <= own.values)
-        in_range = sum(bits for each, bits in self._ranges if not each.both(own).is_empty)
+            listed = sum(bits for allowed, bits in self._lists if not allowed.values <= own.values)
+        in_range = sum(bits for allowed, bits in self._ranges if not allowed.both(own).is_empty)
         return self.free | self._open | listed | in_range
 
     def holding(self, own: Allowed) -> int:
@@ -111,13 +111,13 @@ class _Column:
         if own.between:
             low, high = own.between
             wider = [
-                each
-                for each in self._ranges
-                if (ends := each[0].between) and ends[0] <= low < high <= ends[1]
+                allowed
+                for allowed in self._ranges
+                if (ends := allowed[0].between) and ends[0] <= low < high <= ends[1]
             ]
             candidates = self._bans + wider
             return self.free | sum(
-                [bits for each, bits in candidates if not each.values or own.is_within(each)]
+                [bits for allowed, bits in candidates if not allowed.values or own.is_within(allowed)]
             )
         banned = own.values
-        return self.free | sum([bits for each, bits in self._bans if each.values <= banned])
+        return self.free | sum([bits for allowed, bits in self._bans if allowed.values <= banned])

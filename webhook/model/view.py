@@ -12,7 +12,7 @@ from webhook.model.storage import Storage
 
 
 class View(Protocol):
-    """A lookup that fails raises: it never answers None for an object that may exist."""
+    """The cluster as a decision sees it. A failed lookup raises, so None always means "absent"."""
 
     @property
     def catalog(self) -> Catalog: ...
@@ -30,13 +30,13 @@ class View(Protocol):
         """The owner of `child`; None where it does not exist, or we may not read it."""
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
-        """With `fresh`, from the source and not from a cache."""
+        """Looks up a Namespace. With `fresh` it asks the API server, and not a cache."""
 
     def node(self, name: str) -> Node | None:
-        """Also a node that is too new to be in `nodes`."""
+        """Looks up a node, even one that is too new to be in `nodes`."""
 
     def pods_in(self, namespace: str) -> Sequence[Pod]:
-        """Those that a dry run was given. The server knows none, since anyone may send it a review."""
+        """The namespace's pods in a dry run. The server has none, since anyone may send it a review."""
 
     def outage_guard_may_stop(self, namespace: str, spec: PodSpec) -> bool:
         """Whether the API server might refuse such a pod for lack of the quota label."""

@@ -46,7 +46,7 @@ class Workload:
 
     @property
     def owners(self) -> tuple[ObjectMeta, ...]:
-        """What its pods inherit labels from, the nearest first."""
+        """The objects from which the workload's pods inherit labels, the nearest first."""
         return (self.job_metadata, self.metadata) if self.job_metadata else (self.metadata,)
 
 

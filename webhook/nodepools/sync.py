@@ -26,7 +26,7 @@ class _Record(Value, frozen=True):
 
 
 class _NodeNotes(Value, frozen=True):
-    """A stored format: add fields with defaults, and never rename one."""
+    """What we record on a node. It is stored, so add fields with defaults, and never rename one."""
 
     v: Literal[1]
     pools: dict[str, _Record] = {}
@@ -53,7 +53,7 @@ def entries(labels: Mapping[str, str], taints: Iterable[Taint]) -> Entries:
 
 
 def protected(node: Node, pool: Pool) -> Entries:
-    """What the node has, and the guard keeps there for this pool."""
+    """The pool's labels and taints that the node has, and that the guard keeps on it."""
     if pool.node_sync is None or not pool.node_sync.protect:
         return {}
     have = entries(node.metadata.labels, node.spec.taints)
@@ -94,7 +94,7 @@ def _records_for(
 
 
 def _in_line(node: Node, members: Sequence[Pool], records: dict[str, _Record]) -> SyncResult:
-    """Brings `records` up to date too."""
+    """The node with the labels and taints that its pools call for. It also updates `records`."""
     wanted = {
         pool.name: entries(pool.node_sync.labels, pool.node_sync.taints)
         for pool in members
@@ -107,7 +107,7 @@ def _in_line(node: Node, members: Sequence[Pool], records: dict[str, _Record]) -
     )
     for name in wanted:
         _drop(have, records[name], claims)
-    # Shared among the pools, so that the last one to drop a key takes it off.
+    # The pools share these entries, so that the last one to drop a key takes it off.
     ours = {entry for name in wanted for entry in records[name].ours if _stands(entry, have, records[name])}
     claims = _claims([*wanted.items(), *((pool.name, _identity(pool, have)) for pool in members)])
     seen = {name: _offer(have, ours, records[name], wanted[name], claims) for name in wanted}
@@ -147,7 +147,7 @@ def _drop(have: Entries, record: _Record, claims: _Claims) -> None:
 
 
 def _offer(have: Entries, ours: set[str], record: _Record, wanted: Entries, claims: _Claims) -> Entries:
-    """Adds to `have` and to `ours`, and returns what the node has now had of the pool."""
+    """Adds a pool's new labels and taints to `have` and `ours`. Returns all that the node has had of it."""
     had = {entry: value for entry, value in wanted.items() if record.seen.get(entry) == value}
     for entry, value in wanted.items():
         # Where another pool's value is there, it stays: two pools never fight.

@@ -33,7 +33,7 @@ class KeyPair:
 
     @classmethod
     def parse(cls, certificate_pem: bytes, key_pem: bytes) -> Self:
-        """The first certificate, with its key. Raises ValueError for anything else."""
+        """Reads the first certificate and its key from PEM. Raises ValueError for anything else."""
         certificate = x509.load_pem_x509_certificate(certificate_pem)
         try:
             key = serialization.load_pem_private_key(key_pem, None)
@@ -51,7 +51,7 @@ class KeyPair:
 
 
 def pem(*certificates: x509.Certificate) -> bytes:
-    return b"".join(each.public_bytes(serialization.Encoding.PEM) for each in certificates)
+    return b"".join(certificate.public_bytes(serialization.Encoding.PEM) for certificate in certificates)
 
 
 def new_authority(now: datetime) -> KeyPair:
@@ -81,7 +81,7 @@ def new_leaf(authority: KeyPair, hosts: Iterable[str], now: datetime) -> KeyPair
 
 
 def is_due(certificate: x509.Certificate, now: datetime) -> bool:
-    """Whether less than a third of its life is left."""
+    """Whether less than a third of the certificate's life is left."""
     end = certificate.not_valid_after_utc
     return end - now < (end - certificate.not_valid_before_utc) / 3
 

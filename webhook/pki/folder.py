@@ -104,7 +104,7 @@ def _write(cert_dir: Path, files: Mapping[str, bytes]) -> None:
 
 @contextlib.contextmanager
 def _locked(cert_dir: Path) -> Iterator[None]:
-    """`register` and `serve` may start at the same moment."""
+    """Locks the folder, since `register` and `serve` may start at the same moment."""
     try:
         cert_dir.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(cert_dir, os.O_RDONLY)

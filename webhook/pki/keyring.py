@@ -40,7 +40,7 @@ class Keyring:
 
     @classmethod
     def from_data(cls, data: Mapping[str, bytes]) -> Self:
-        """Raises ValueError for data that this release did not write."""
+        """Reads a Secret's data. Raises ValueError for data in any other format."""
         if data.get(_VERSION_KEY) != _VERSION:
             raise ValueError(f"its key {_VERSION_KEY} is not {_VERSION.decode()}")
         try:
@@ -68,14 +68,17 @@ class Keyring:
         return replace(self, authority=new_authority(now), retired=retired)
 
     def advanced(self, hosts: Collection[str], now: datetime, trusted_for: timedelta) -> Self:
-        """Itself where nothing is due. `trusted_for` is how long the webhooks have carried this bundle."""
+        """The keyring with whatever is due renewed, or this one if nothing is.
+
+        `trusted_for` is how long the webhook configurations have carried this keyring's CAs.
+        """
         ring = self
         if is_due(ring.authority.certificate, now):
             ring, trusted_for = ring.with_new_authority(now), timedelta()
         if ring._needs_leaf(hosts, now, trusted_for):
             leaf = new_leaf(ring.authority, {*hosts, *hosts_of(ring.leaf.certificate)}, now)
             ring = replace(ring, leaf=leaf)
-        needed = tuple(each for each in ring.retired if ring._still_needs(each, now))
+        needed = tuple(old for old in ring.retired if ring._still_needs(old, now))
         return ring if needed == ring.retired else replace(ring, retired=needed)
 
     @property

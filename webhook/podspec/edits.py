@@ -28,10 +28,10 @@ def tolerating(spec: PodSpec, wanted: Iterable[Toleration]) -> PodSpec:
     gained: list[Toleration] = []
     for toleration in wanted:
         if not by_key:
-            for each in spec.tolerations:
-                by_key.setdefault(each.key, []).append(each)
+            for own in spec.tolerations:
+                by_key.setdefault(own.key, []).append(own)
         alike = by_key.setdefault(toleration.key, [])
-        if not any(each.covers(toleration) for each in (*by_key.get("", ()), *alike)):
+        if not any(own.covers(toleration) for own in (*by_key.get("", ()), *alike)):
             alike.append(toleration)
             gained.append(toleration)
     return replace(spec, tolerations=(*spec.tolerations, *gained)) if gained else spec
@@ -42,7 +42,7 @@ def opening(spec: PodSpec, tiers: Iterable[Tier]) -> PodSpec:
 
 
 def only_needed(old: PodSpec, new: PodSpec, nodes: NodeIndex) -> PodSpec:
-    """Drops from what `new` has gained the built-in tolerations for providers that this cluster lacks.
+    """Drops the built-in burst tolerations that `new` has gained and that no node needs.
 
     A namespace may allow only some tolerations. Those that a user wrote stay, even where they are equal.
     """
@@ -72,7 +72,7 @@ def requiring(spec: PodSpec, required: NodeSelector | None) -> PodSpec:
 
 
 def own_spec(spec: PodSpec, notes: Notes) -> PodSpec:
-    """A released pod's required affinity includes ours. This spec has the one that it had at the gate."""
+    """The spec with its required node affinity as it was before the controller released it."""
     return spec if notes.own is None else requiring(spec, cut_back(spec.node_affinity.required, notes.own))
 
 
@@ -83,7 +83,10 @@ def confining(spec: PodSpec, nodes: NodeSet) -> PodSpec:
 
 
 def narrowing(spec: PodSpec, nodes: NodeSet, rules: Rules) -> tuple[PodSpec, bool]:
-    """`confining` for a gated pod, and whether it took in all of `nodes`. The rules may be newer than it."""
+    """Confines a gated pod to `nodes` and to `rules`, which may have changed since it was gated.
+
+    Also returns whether the pod had enough spare terms to allow all of `nodes`.
+    """
     if rules.required != ANYWHERE and not is_inside(spec.allowed_nodes, rules.required):
         nodes = intersection(nodes, rules.required) or rules.required
     required, is_whole = narrowed(spec.node_affinity.required, term_of(spec.node_selector), nodes)
@@ -91,7 +94,7 @@ def narrowing(spec: PodSpec, nodes: NodeSet, rules: Rules) -> tuple[PodSpec, boo
 
 
 def within(spec: PodSpec, term: Term) -> PodSpec:
-    """Narrows each term, and adds none, so it suits a gated pod too."""
+    """ANDs one term into the required node affinity. It adds no term, so a gated pod may get it."""
     return spec if term.is_empty else confining(spec, (term,))
 
 
@@ -115,8 +118,8 @@ def excluding(spec: PodSpec, pools: Iterable[NodeSet], *, may_add_terms: bool) -
 
 def preferring(spec: PodSpec, wanted: Iterable[PreferredTerm]) -> PodSpec:
     affinity = spec.node_affinity
-    have = {each.preference for each in affinity.preferred}
-    more = tuple(each for each in wanted if each.preference not in have)
+    have = {term.preference for term in affinity.preferred}
+    more = tuple(term for term in wanted if term.preference not in have)
     if not more:
         return spec
     node_affinity = replace(affinity, preferred=affinity.preferred + more)
@@ -147,7 +150,7 @@ def with_rules(spec: PodSpec, rules: Rules) -> PodSpec:
         # The API server refuses two constraints with one key and action, so the pod's own stays.
         pair = constraint.topology_key, constraint.when_unsatisfiable
         own = spec.topology_spread_constraints
-        if all((each.topology_key, each.when_unsatisfiable) != pair for each in own):
+        if all((existing.topology_key, existing.when_unsatisfiable) != pair for existing in own):
             spec = replace(spec, topology_spread_constraints=(*own, constraint))
     return spec
 
@@ -155,7 +158,10 @@ def with_rules(spec: PodSpec, rules: Rules) -> PodSpec:
 def released_to(
     spec: PodSpec, plan: Plan, opened: Sequence[Tier], reachable: Sequence[Tier]
 ) -> tuple[PodSpec, int]:
-    """The spec at release, and how many of `reachable`, which begins with `opened`, it could express."""
+    """The spec without our gate, confined to `reachable` and with the tolerations of `opened`.
+
+    `reachable` begins with `opened`. Also returns how many of its tiers the pod's terms could hold.
+    """
     count = len(reachable)
     while True:
         within, is_whole = narrowing(gated(spec, False), nodes_of(reachable[:count]) or ANYWHERE, plan.rules)
@@ -167,11 +173,11 @@ def released_to(
 
 
 def preferences(tiers: Iterable[Tier]) -> tuple[PreferredTerm, ...]:
-    """Weights that fall from about 100 for the first tier to nothing for the last."""
+    """Preferred terms for the tiers, with weights from about 100 for the first to 0 for the last."""
     return _preferences(tuple([tier.nodes for tier in tiers]))
 
 
-# It goes by sets of nodes, since a tier as a key would outlive its policy.
+# The cache's key is the node sets, since a tier as a key would outlive its policy.
 @lru_cache(maxsize=1024)
 def _preferences(sets: tuple[NodeSet, ...]) -> tuple[PreferredTerm, ...]:
     earlier = list(dict.fromkeys(sets))[:-1]

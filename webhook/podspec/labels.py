@@ -8,13 +8,13 @@ from webhook.model.plan import Plan
 
 
 def with_cap_label(metadata: ObjectMeta, plan: Plan | None) -> ObjectMeta:
-    """A pod has it while its plan has a cap in resources, so that its resizes are checked."""
+    """Labels the pod while its plan has a cap in resources, so that its resizes reach us."""
     is_capped = plan is not None and any(tier.max_resources for tier in plan.tiers)
     return with_label(metadata, names.RESOURCE_CAP_LABEL, names.RESOURCE_CAP_MARK if is_capped else None)
 
 
 def with_label(metadata: ObjectMeta, key: str, value: str | None) -> ObjectMeta:
-    """None takes the label off. Where nothing changes, the result is the same object."""
+    """Sets a label, or removes it for None. If nothing changes, it returns the same object."""
     if metadata.labels.get(key) == value:
         return metadata
     others = {other: text for other, text in metadata.labels.items() if other != key}

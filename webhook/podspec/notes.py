@@ -20,7 +20,7 @@ _OUR_ANNOTATIONS = frozenset({names.NOTES, names.PLACED_BY, names.REASON})
 
 
 class Notes(Value, frozen=True):
-    """A stored format: add fields with defaults, and never rename one."""
+    """What we record on a pod. It is stored, so add fields with defaults, and never rename one."""
 
     v: Literal[1]
     requested: LabelRequest = msgspec.field(default=NO_REQUEST, name="asks")
@@ -33,7 +33,7 @@ class Notes(Value, frozen=True):
     released: float = 0.0  # when the controller last opened a tier to it
     added: str = ""  # a checksum of each selector, toleration and expression that we added to its spec
     rank: int = 0  # among the pods that scale in with it, from 1; the cost then follows this
-    listing: int = 0  # with a rank: the index of its tier, which the cost no longer tells
+    listing: int = 0  # the index of its tier if it has a rank, since the cost then tells the rank
     only_pod: bool = False  # its StatefulSet had one replica, and another object had made that
     epoch: int | None = None
     leader: str = ""  # who stamped it; unlike the next epoch, that cannot be known beforehand
@@ -48,7 +48,7 @@ class Ranking(NamedTuple):
 
 
 def read_notes(metadata: ObjectMeta) -> Notes | None:
-    """None where they are absent or damaged. Whoever may edit a pod can write them."""
+    """The pod's notes, or None if absent or damaged. Anyone who may edit the pod can forge them."""
     text = metadata.annotations.get(names.NOTES, "")
     return _parsed(text) if 0 < len(text) <= _MAX_NOTES else None
 
@@ -64,7 +64,9 @@ def _parsed(text: str) -> Notes | None:
         requested.burst in ("", *BURST_VALUES)
         and requested.burst_key in names.BURST_LABELS
         and requested.hybrid in ("", *HYBRID_VALUES)
-        and all(0 <= (each or 0) <= MAX_DURATION for each in (requested.wait_for, requested.return_after))
+        and all(
+            0 <= (duration or 0) <= MAX_DURATION for duration in (requested.wait_for, requested.return_after)
+        )
     )
     if not sound:
         return None
@@ -73,7 +75,7 @@ def _parsed(text: str) -> Notes | None:
 
 
 def unmarked(metadata: ObjectMeta, plan: Plan | None = None) -> ObjectMeta:
-    """The metadata as it was before we wrote on it.
+    """The pod's metadata without the labels and annotations that we wrote.
 
     Notes can be forged, so a key that they list goes only if one of the plan's tiers writes it.
     """
@@ -95,15 +97,15 @@ def unmarked(metadata: ObjectMeta, plan: Plan | None = None) -> ObjectMeta:
 def marked(
     own: ObjectMeta, source: str, notes: Notes, tiers: Sequence[Tier], ranking: Ranking | None = None
 ) -> ObjectMeta:
-    """Unmarked metadata, with our bookkeeping. A key that the pod has itself stays as it is.
+    """Adds our notes, labels and annotations to a pod's own metadata. Its own keys keep their values.
 
     `tiers` are those where the pod may land. It gets the keys of them all, since they must be there first.
     """
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
-    for each in reversed(tiers):
-        labels |= _without(each.labels, own.labels)
-        annotations |= _without(each.annotations, own.annotations)
+    for possible in reversed(tiers):
+        labels |= _without(possible.labels, own.labels)
+        annotations |= _without(possible.annotations, own.annotations)
     tier = tiers[0] if len(tiers) == 1 else None
     number = ranking.cost if ranking else tier.cost if tier else None
     cost = "" if number is None or names.DELETION_COST in own.annotations else str(number)
@@ -147,13 +149,13 @@ def with_notes(metadata: ObjectMeta, notes: Notes) -> ObjectMeta:
 
 @lru_cache(maxsize=4096)
 def fingerprint(value: Hashable) -> str:
-    """Eight hex digits. They are stored on pods, so the method never changes."""
+    """A checksum of eight hex digits. Pods store these, so the method must never change."""
     return f"{zlib.crc32(msgspec.json.encode(value)):08x}"
 
 
 def workload_of(metadata: ObjectMeta, owners: tuple[ObjectMeta, ...]) -> str:
-    for each in (*reversed(owners), metadata):
-        if reference := each.controller:
+    for link in (*reversed(owners), metadata):
+        if reference := link.controller:
             return f"{reference.kind}/{reference.name}"
     return ""
 

@@ -35,7 +35,7 @@ class Stripped(NamedTuple):
 
 
 def noting(notes: Notes, old: PodSpec, new: PodSpec) -> Notes:
-    """Records what `new` has gained. A part that the pod has of its own anywhere never counts as ours."""
+    """Records in the notes the parts of the spec that `new` has and `old` has nowhere."""
     had = set(_parts(old))
     gained = "".join(fingerprint(part) for part in dict.fromkeys(_parts(new)) if part not in had)
     return replace(notes, added=(notes.added + gained)[: _DIGITS * _MAX_PARTS]) if gained else notes
@@ -70,7 +70,7 @@ def stripped(spec: PodSpec, notes: Notes, tier_keys: Collection[str]) -> Strippe
 
 
 def without_additions(spec: PodSpec, notes: Notes) -> PodSpec:
-    """The pod as its owner would make it, as far as the notes tell. No pod is ever patched to this."""
+    """The spec as the pod's owner would make it, by the notes. It is never written to a pod."""
     ours = _checksums(notes.added)
 
     def own(parts: tuple[T, ...]) -> tuple[T, ...]:
@@ -92,9 +92,12 @@ def without_additions(spec: PodSpec, notes: Notes) -> PodSpec:
 
 
 def without_our_preferences(spec: PodSpec, notes: Notes) -> PodSpec:
-    """For a release. A preference for another tier would keep Karpenter from adding a node to this one."""
+    """Drops the preferred terms that we added, before a release.
+
+    A preference for another tier would keep Karpenter from adding a node to the chosen one.
+    """
     ours, affinity = _checksums(notes.added), spec.node_affinity
-    own = tuple(each for each in affinity.preferred if fingerprint(each) not in ours)
+    own = tuple(term for term in affinity.preferred if fingerprint(term) not in ours)
     if spec.affinity is None or own == affinity.preferred:
         return spec
     return replace(spec, affinity=replace(spec.affinity, node_affinity=replace(affinity, preferred=own)))
@@ -107,7 +110,7 @@ def _checksums(added: str) -> set[str]:
 def _required(
     required: NodeSelector, is_ours: Callable[[Hashable], bool], removals: list[Json]
 ) -> NodeSelector | None:
-    """A term that is left empty or as a copy of another goes too."""
+    """Drops our expressions from the required terms, and any term left empty or as a duplicate."""
     path, kept, spare = f"{_NODE_AFFINITY}/{REQUIRED}", dict[Term, None](), []
     for index, term in enumerate(required.node_selector_terms):
         within = f"{path}/nodeSelectorTerms/{index}/matchExpressions"

@@ -14,7 +14,7 @@ from webhook.model.selectors import Term
 
 
 def patch_between(old: Pod, new: Pod) -> list[Json]:
-    """`new` only adds to the spec of `old`, gates and preferred node affinity aside."""
+    """The patch from `old` to `new`, whose spec may lose only gates and preferred terms."""
     patch = _Patch()
     patch.metadata(old.metadata, new.metadata)
     if old.spec is not new.spec:
@@ -35,7 +35,7 @@ def node_patch_between(old: Node, new: Node) -> list[Json]:
 
 
 def conditional(patch: list[Json], metadata: ObjectMeta) -> list[Json]:
-    """The patch, made void by any other write to the object."""
+    """Makes the patch fail if anyone else has written to the object since `metadata` was read."""
     return [
         {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata.resource_version},
         *patch,
@@ -43,7 +43,7 @@ def conditional(patch: list[Json], metadata: ObjectMeta) -> list[Json]:
 
 
 def plain(patch: list[Json]) -> list[Json]:
-    """A patch holds our own objects as values, ready to be encoded. This copy can be applied here."""
+    """Converts a patch that holds our own types to plain JSON values, so that jsonpatch can apply it."""
     return msgspec.json.decode(msgspec.json.encode(patch), type=list[Json])
 
 
@@ -95,7 +95,7 @@ class _Patch:
             self.appended(f"{path}/{PREFERRED}", old.preferred, new.preferred)
 
     def terms(self, path: str, old: Sequence[Term], new: Sequence[Term]) -> None:
-        """A further term starts as a copy of its origin, with any field that we do not know."""
+        """Patches the required terms. A new one is copied from its origin, to keep unknown fields."""
         positions = {term: index for index, term in enumerate(old)}
         origins = list(old)
         for term in new[len(old) :]:
@@ -139,7 +139,7 @@ class _Patch:
         self.appended(path, old, [*old, *(item for item in new if item not in had)])
 
     def _differs_inside(self, path: str, old: object, new: object) -> bool:
-        """Adds the whole value where there was none; otherwise says whether to descend."""
+        """Adds the whole value if there was none. Otherwise returns whether its parts need a patch."""
         if old is None and new is not None:
             self.add(path, new)
         return old is not None and old != new
@@ -151,7 +151,7 @@ def _origin(term: Term, candidates: Mapping[Term, int]) -> Term:
         for expressions in range(len(term.match_expressions), -1, -1)
         for fields in range(len(term.match_fields), -1, -1)
     )
-    return next(each for each in beginnings if each in candidates)
+    return next(beginning for beginning in beginnings if beginning in candidates)
 
 
 def escaped(key: str) -> str:

@@ -50,12 +50,12 @@ def is_standby(metadata: ObjectMeta) -> bool:
 
 
 def placeholder_name(uid: str, subject: Hashable) -> str:
-    """The same for every leader, so that the next one finds it. An ask's subject is its tier's nodes."""
+    """Names a placeholder by its pod and its purpose, so that the next leader finds it."""
     return f"for-{uid}-{fingerprint(subject)}"
 
 
 def served_uid(placeholder: ObjectMeta) -> str:
-    """That of the pod which it asks for."""
+    """The uid of the pod for which the placeholder asks for a node."""
     return placeholder.name.removeprefix("for-").rpartition("-")[0]
 
 
@@ -68,7 +68,7 @@ def placeholder_for(
     per_host: int | None = None,
     is_standby: bool = False,
 ) -> Pod:
-    """`pod` is the real one as it would be in the tier. Only its requests and constraints are copied.
+    """Builds a placeholder from the requests and constraints that `pod` would have in the tier.
 
     `node` is where it runs now, if it does. `per_host` is how many of its kind its spread over hosts allows
     on a new node.
@@ -82,7 +82,7 @@ def placeholder_for(
     near, apart = (
         _near(pod),
         (
-            *(each for each in _apart(pod) if each.topology_key not in domains),
+            *(term for term in _apart(pod) if term.topology_key not in domains),
             *among_placeholders,
             *_off_counted_hosts(pod, per_host),
         ),
@@ -111,7 +111,7 @@ def placeholder_for(
 
 
 def as_counted(pod: Pod) -> Pod:
-    """The pod as the fit model has it on its node. Only a placeholder differs.
+    """The pod as the fit model should count it on its node. Any pod but a placeholder is unchanged.
 
     Its room is for its own pod alone, whatever its priority. And the term that kept it off the hosts that a
     spread counts, which is its last, must not keep its pod's siblings off the new node.
@@ -119,14 +119,14 @@ def as_counted(pod: Pod) -> Pod:
     if not is_placeholder(pod.metadata):
         return pod
     spec, affinity = replace(pod.spec, priority=sys.maxsize), _affinity(pod)
-    if any(each.min_domains == _MORE_THAN_ALL_HOSTS for each in spec.topology_spread_constraints):
+    if any(constraint.min_domains == _MORE_THAN_ALL_HOSTS for constraint in spec.topology_spread_constraints):
         apart = PodAffinity(_required(affinity.pod_anti_affinity)[:-1])
         spec = replace(spec, affinity=replace(affinity, pod_anti_affinity=apart))
     return replace(pod, spec=spec)
 
 
 def manifest_of(placeholder: Pod, image: str) -> Json:
-    """It meets the `restricted` Pod Security Standard."""
+    """The Pod to create for a placeholder. It meets the `restricted` Pod Security Standard."""
     manifest: Json = msgspec.json.decode(msgspec.json.encode(placeholder))
     manifest["spec"]["containers"][0] |= {
         "image": image,
@@ -146,20 +146,22 @@ def manifest_of(placeholder: Pod, image: str) -> Json:
 
 
 def _resources(pod: Pod) -> Resources:
-    """All its containers and its overhead in one. Any resource but the built-in three needs a limit too."""
+    """The pod's total requests, as one container's. Extended resources need a limit too."""
     amounts: Quantities = {
         name: f"{amount}m" if name == "cpu" else str(amount)
         for name, amount in requests(pod).items()
         if name != "pods"
     }
     limits = {
-        name: each for name, each in amounts.items() if name not in ("cpu", "memory", "ephemeral-storage")
+        name: quantity
+        for name, quantity in amounts.items()
+        if name not in ("cpu", "memory", "ephemeral-storage")
     }
     return Resources(amounts, limits)
 
 
 def _conflicts(pod: Pod) -> Iterator[tuple[str, str]]:
-    """A label for each thing that keeps two such pods apart, with the topology key over which it does."""
+    """Labels for what keeps two such pods apart, each with the topology key over which it does."""
     for port in host_ports(pod.spec):
         yield f"{_CONFLICT_PREFIX}{port.protocol.lower()}-{port.number}", HOSTNAME
     for term in _required(_affinity(pod).pod_anti_affinity):
@@ -181,7 +183,10 @@ def _spreads(pod: Pod, per_host: int | None) -> Iterator[tuple[str, SpreadConstr
 
 
 def _off_counted_hosts(pod: Pod, per_host: int | None) -> Iterator[PodAffinityTerm]:
-    """A spread counts no pod of another namespace, so a placeholder keeps off the hosts that have any."""
+    """Anti-affinity to the pods that a spread over hosts counts.
+
+    The spread itself would not see them, since the placeholder is in another namespace.
+    """
     spread = host_spread(pod)
     if per_host and spread:
         selector = LabelSelector(match_expressions=spread.term.peers.labels)
@@ -197,7 +202,7 @@ def _own_domains(pod: Pod, node: Node) -> Iterator[tuple[str, str]]:
 
 
 def _apart(pod: Pod) -> Iterator[PodAffinityTerm]:
-    """From real pods. A placeholder may not have a host port, so it avoids the pod's siblings instead."""
+    """The placeholder's anti-affinity. It may have no host port, so it avoids the pod's siblings."""
     for term in _required(_affinity(pod).pod_anti_affinity):
         yield _from_afar(term, pod)
     shared = {key: value for key, value in pod.metadata.labels.items() if key not in _OWN_LABELS}
@@ -206,7 +211,7 @@ def _apart(pod: Pod) -> Iterator[PodAffinityTerm]:
 
 
 def _near(pod: Pod) -> tuple[PodAffinityTerm, ...]:
-    """The first of a group of pods that need each other may go anywhere, but a placeholder is not one."""
+    """The placeholder's pod affinity, less terms that select the pod itself: it could never meet those."""
     terms = _required(_affinity(pod).pod_affinity)
     return tuple(_from_afar(term, pod) for term in terms if not _selects_itself(term, pod))
 
@@ -226,7 +231,7 @@ def _selects_itself(term: PodAffinityTerm, pod: Pod) -> bool:
 
 
 def _from_afar(term: PodAffinityTerm, pod: Pod) -> PodAffinityTerm:
-    """The same pods, named without the real one's own namespace and labels."""
+    """Rewrites a term to select the same pods from the placeholder's namespace and labels."""
     peers = peer_term(term, pod.metadata).peers
     return replace(
         term,

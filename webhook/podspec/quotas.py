@@ -1,4 +1,4 @@
-"""Which quotas cover a pod, which of their pools it could enter, and the mark that the guard goes by."""
+"""Which quotas cover a pod, which of their pools it could enter, and the label that the guard reads."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from webhook.podspec.reachability import could_land
 
 
 def quotas_in(namespace: str, view: View) -> tuple[PoolQuota, ...]:
-    """For a namespace that is too new for us to know, all of them."""
+    """The quotas that cover a namespace, or all quotas if the namespace is too new to be known."""
     catalog = view.catalog
     if not catalog.quotas or namespace in names.EXCLUDED_NAMESPACES:
         return ()
@@ -22,9 +22,9 @@ def quotas_in(namespace: str, view: View) -> tuple[PoolQuota, ...]:
 
 
 def entered(quotas: Iterable[PoolQuota], spec: PodSpec, nodes: NodeIndex) -> list[PoolQuota]:
-    """Those in whose pool the pod is, or could land. A gate makes no difference."""
+    """The quotas in whose pool the pod runs or could land, whether or not it is gated."""
     named = [nodes.get(name) for name in _only_nodes(spec)]
-    return [each for each in quotas if _enters(each, spec, named, nodes)]
+    return [entry for entry in quotas if _enters(entry, spec, named, nodes)]
 
 
 def has_quota_mark(metadata: ObjectMeta) -> bool:
@@ -41,23 +41,29 @@ def with_quota_mark(metadata: ObjectMeta, wanted: bool) -> ObjectMeta:
     return with_label(metadata, names.QUOTA_LABEL, names.QUOTA_MARK if wanted else None)
 
 
-def _enters(each: PoolQuota, spec: PodSpec, named: list[Node | None], nodes: NodeIndex) -> bool:
-    pool = each.tier.nodes
+def _enters(quota: PoolQuota, spec: PodSpec, named: list[Node | None], nodes: NodeIndex) -> bool:
+    pool = quota.tier.nodes
     if spec.node_name:
         node = nodes.get(spec.node_name)
         if node is None:
             return True
-        # Also on a node that has lost the label which the pod requires.
-        return node.is_in(pool) or (not node.is_in(spec.allowed_nodes) and could_land(spec, each.tier, nodes))
+        # A bound pod counts even if its node has lost a label that the pod requires.
+        return node.is_in(pool) or (
+            not node.is_in(spec.allowed_nodes) and could_land(spec, quota.tier, nodes)
+        )
     is_elsewhere = bool(named) and all(node and not node.is_in(pool) for node in named)
-    return not is_elsewhere and could_land(spec, each.tier, nodes)
+    return not is_elsewhere and could_land(spec, quota.tier, nodes)
 
 
 def _only_nodes(spec: PodSpec) -> list[str]:
-    """The names that its affinity confines it to, as a DaemonSet's pod's does; none if it does not."""
+    """The node names to which the pod's affinity confines it, as with a DaemonSet's pod, if any."""
     found = []
     for term in spec.allowed_nodes:
-        named = [each.values[0] for each in term.match_fields if each.operator == "In" and each.values]
+        named = [
+            requirement.values[0]
+            for requirement in term.match_fields
+            if requirement.operator == "In" and requirement.values
+        ]
         if not named:
             return []
         found.append(named[0])

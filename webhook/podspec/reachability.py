@@ -10,7 +10,7 @@ from webhook.model.taints import Taint, Toleration, tolerated
 
 
 def is_kept_out(tier: Tier, tolerations: tuple[Toleration, ...], nodes: NodeIndex) -> bool:
-    """Whether each of its nodes has one of the pool's own hard taints, which the pod does not tolerate."""
+    """Whether every node of the tier has a hard taint of the pool that the pod does not tolerate."""
     pool = tier.pool
     if not pool.tolerations:
         return False

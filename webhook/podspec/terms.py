@@ -14,7 +14,7 @@ MAX_POD_TERMS = 1024
 
 @lru_cache(maxsize=1024)
 def restricted(required: NodeSelector | None, selector: Term, nodes: NodeSet) -> NodeSelector | None:
-    """Terms are ORed, so each one gets the restriction. `selector` is the pod's nodeSelector."""
+    """ANDs `nodes` into every required term, adding terms as needed. `selector` is the nodeSelector."""
     if required is None:
         return None if implies(selector, nodes) else NodeSelector(_variants(Term(), selector, nodes))
     terms, more = list(required.node_selector_terms), []
@@ -26,7 +26,7 @@ def restricted(required: NodeSelector | None, selector: Term, nodes: NodeSet) ->
 
 
 def repeated(required: NodeSelector | None, copies: int) -> NodeSelector | None:
-    """No term can be added to a gated pod that has some, so it gets spare copies of each beforehand."""
+    """Adds spare copies of each term, since the API server lets no term be added to a gated pod."""
     if required is None:
         return None
     terms = list(required.node_selector_terms)
@@ -38,7 +38,10 @@ def repeated(required: NodeSelector | None, copies: int) -> NodeSelector | None:
 def narrowed(
     required: NodeSelector | None, selector: Term, nodes: NodeSet
 ) -> tuple[NodeSelector | None, bool]:
-    """`restricted` for a gated pod, and whether its copies were enough. If not, it is narrower than asked."""
+    """ANDs `nodes` into a gated pod's terms, using up their spare copies.
+
+    Also returns whether there were enough copies. If not, the result allows only some of `nodes`.
+    """
     if required is None:
         first = meeting(selector, nodes)[:MAX_POD_TERMS] if len(nodes) > MAX_POD_TERMS else nodes
         return restricted(None, selector, first or nodes[:1]), len(nodes) <= MAX_POD_TERMS
@@ -54,7 +57,7 @@ def narrowed(
 
 @lru_cache(maxsize=256)
 def kept_out(required: NodeSelector | None, selector: Term, pools: NodeSet) -> NodeSelector | None:
-    """Adds no term, so it may be narrower than asked."""
+    """Keeps the terms off the nodes of `pools`. It adds no term, so it may exclude other nodes too."""
     terms = required.node_selector_terms if required else ANYWHERE
     grown = {
         term: joined(term, Term(one_way_out(joined(selector, term), pools)))
@@ -71,7 +74,7 @@ def lengths(required: NodeSelector | None) -> tuple[int, ...]:
 
 
 def cut_back(required: NodeSelector | None, own: tuple[int, ...]) -> NodeSelector | None:
-    """Undoes `narrowed`, given the `lengths` from before."""
+    """Removes what `narrowed` appended to each term, given the terms' `lengths` from before."""
     if required is None or not own:
         return None
     pairs = zip(required.node_selector_terms, own, strict=False)
@@ -87,11 +90,11 @@ def _variants(term: Term, selector: Term, nodes: NodeSet) -> tuple[Term, ...]:
     options = meeting(known, nodes) or nodes[:1]
     skipped = len(selector.match_expressions)
     grown = (conjoin(known, option) for option in options)
-    return tuple(Term(each.match_expressions[skipped:], each.match_fields) for each in grown)
+    return tuple(Term(variant.match_expressions[skipped:], variant.match_fields) for variant in grown)
 
 
 def _extended(terms: list[Term], more: list[list[Term]]) -> NodeSelector:
-    """Takes from each list in turn, so that the terms stay in the tiers' order. Karpenter goes by that."""
+    """Appends one term from each list at a time, since Karpenter tries terms in their order."""
     added = [term for turn in zip_longest(*more) for term in turn if term is not None]
     if added and len(terms) + len(added) > MAX_POD_TERMS:
         raise DeniedError(

@@ -16,7 +16,7 @@ def parse_amounts(written: Quantities, path: str) -> Amounts:
 
 
 def parse_amount(name: str, quantity: str | float, path: str) -> int:
-    """In thousandths for CPU, and in whole units for all else."""
+    """Parses one limit, into thousandths for CPU and into whole units for all else."""
     _check_name(name, path)
     amount = thousandths(quantity)
     if amount is None:

@@ -106,7 +106,7 @@ def fence_pool(fence: Fence, pools: Pools) -> Pool:
 
 
 def _nearest(*durations: float | None) -> float | None:
-    return next((each for each in durations if each is not None), None)
+    return next((duration for duration in durations if duration is not None), None)
 
 
 def _label_plan(requested: LabelRequest, pools: Pools) -> Plan:

@@ -11,7 +11,7 @@ from webhook.rules.errors import DeniedError
 from webhook.rules.neighbours import contradiction
 
 FEATURES = ("hostNetwork", "privileged", "resourceClaims", "hostPath", "volumeClaims")
-# Virtual nodes provide this one.
+# Virtual nodes provide this one host path.
 _HARMLESS_HOST_PATH = "/etc/localtime"
 
 
@@ -39,7 +39,10 @@ def features_of(spec: PodSpec) -> frozenset[str]:
 
 
 def eligible(spec: PodSpec, plan: Plan) -> Eligible:
-    """Raises where nothing is left. No tiers means that the plan has none, or waits for its pools."""
+    """The plan's tiers that the pod can use. Raises a DeniedError if the pod rules them all out.
+
+    The result has no tiers if the plan has none, or if its pools do not exist yet.
+    """
     if spec.affinity and (plan.rules.near or plan.rules.apart):
         clash = contradiction(spec.affinity.pod_affinity, plan.rules.apart) or contradiction(
             plan.rules.near, spec.affinity.pod_anti_affinity

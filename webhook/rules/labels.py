@@ -17,7 +17,7 @@ _KEYS = frozenset(names.PLACEMENT_LABELS)
 
 
 class LabelRequest(Value, frozen=True, cache_hash=True):
-    """Also stored in a pod's notes, so a field is never renamed."""
+    """What a pod's labels ask for. It is stored in the pod's notes, so never rename a field."""
 
     burst: str = ""
     burst_key: str = names.BURST_LABELS[0]
@@ -61,7 +61,7 @@ class Fence(Value, frozen=True):
 
 
 def read_labels(chain: Iterable[ObjectMeta], settings: Settings) -> tuple[LabelRequest, tuple[str, ...]]:
-    """For each key the nearest wins. Also gives the warnings."""
+    """Reads the labels of a pod and its owners, where the nearest wins. Also returns warnings."""
     requested = NO_REQUEST
     warnings: list[str] = []
     for metadata in chain:
@@ -83,7 +83,7 @@ def read_timings(requested: LabelRequest, chain: Iterable[ObjectMeta]) -> LabelR
 
 
 def read_fence(namespace: ObjectMeta | None, settings: Settings) -> Fence | None:
-    """The labels of a Namespace that fence it. Any other value there does nothing."""
+    """The fence that a Namespace's labels set, if any. Other values of those labels do nothing."""
     if namespace is None or _KEYS.isdisjoint(namespace.labels):
         return None
     labels = namespace.labels

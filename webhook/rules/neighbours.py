@@ -8,12 +8,12 @@ from webhook.model.term_index import indexed, positions
 
 
 def contradiction(near: PodAffinity | None, apart: PodAffinity | None) -> str:
-    """In words, a required affinity whose every partner a required anti-affinity forbids; or nothing."""
+    """Describes a required affinity that a required anti-affinity makes impossible, if there is one."""
     if not (near and apart):
         return ""
-    shunning = [each for each in apart.required if each.label_selector]
-    index = indexed(tuple(_pods(each.label_selector) for each in shunning))
-    for wanted in (each for each in near.required if each.label_selector):
+    shunning = [term for term in apart.required if term.label_selector]
+    index = indexed(tuple(_pods(term.label_selector) for term in shunning))
+    for wanted in (term for term in near.required if term.label_selector):
         for shunned in map(shunning.__getitem__, positions(index.holding(_pods(wanted.label_selector)))):
             if _clash(wanted, shunned):
                 return (
@@ -24,7 +24,7 @@ def contradiction(near: PodAffinity | None, apart: PodAffinity | None) -> str:
 
 
 def _clash(wanted: PodAffinityTerm, shunned: PodAffinityTerm) -> bool:
-    """Given that each pod which is wanted has the labels that are shunned."""
+    """Whether two terms conflict, given that the anti-affinity selects every pod that the affinity does."""
     # Pods on one host share every other domain too.
     same_place = wanted.topology_key in (shunned.topology_key, HOSTNAME)
     same_namespaces = (wanted.namespaces, wanted.namespace_selector) == (

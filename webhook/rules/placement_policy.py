@@ -72,7 +72,7 @@ def parse(key: Key, manifest: Json) -> Policy:
 
 
 def _unresolved(index: int, tier: _Tier) -> Tier:
-    """A tier as it stands while its pool does not exist."""
+    """The empty tier that stands in for one whose pool does not exist yet."""
     path = f"spec.tiers[{index}]"
     syntax.check_name(tier.pool, f"{path}.pool")
     syntax.check_value(tier.pool, f"{path}.pool")

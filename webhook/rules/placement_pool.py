@@ -82,7 +82,7 @@ def _check(spec: _Spec) -> None:
 
 
 def _cannot_run(name: str, spec: _Spec) -> frozenset[str]:
-    """A pool named burst starts from the built-in list, so that no check is lost by leaving it out."""
+    """The features that a pool refuses. `burst` starts from the built-in list, to lose no check."""
     for index, feature in enumerate(spec.cannot_run):
         syntax.check_choice(feature, FEATURES, f"spec.cannotRun[{index}]")
     if spec.can_run and name != BURST.name:
@@ -122,7 +122,7 @@ def _check_node_label(key: str, value: str, spec: _Spec) -> None:
 
 
 def check_registration(pool: Pool) -> None:
-    """NodeRestriction refuses a kubelet's Node with a label under k8s.io, also one that we add to it."""
+    """Rejects a label under k8s.io, since NodeRestriction would refuse a Node that we add it to."""
     for key in pool.node_sync.labels if pool.node_sync else ():
         if _is_under(key, "k8s.io") and key not in pool.selector:
             raise InvalidError(

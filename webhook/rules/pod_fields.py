@@ -37,21 +37,22 @@ def check_pod_fields(
 
 
 def check_unmerged_keys(rules: Rules) -> None:
-    """The API server merges matchLabelKeys into a new pod's selector, and refuses a key that is there twice.
+    """Rejects a key that is in both matchLabelKeys and the selector, as the API server would.
 
     A stored pod has them merged, so `check_pod_fields` cannot ask this.
     """
     selecting: dict[str, SpreadConstraint | PodAffinityTerm] = {
-        f"spec.topologySpreadConstraints[{index}]": each for index, each in enumerate(rules.spread)
+        f"spec.topologySpreadConstraints[{index}]": constraint
+        for index, constraint in enumerate(rules.spread)
     }
     for name, affinity in ("podAffinity", rules.near), ("podAntiAffinity", rules.apart):
         selecting |= _terms(affinity or PodAffinity(), f"spec.affinity.{name}")
-    for path, each in selecting.items():
-        written = {one.key for one in (each.label_selector or LabelSelector()).match_expressions}
-        for index, key in enumerate(each.match_label_keys):
+    for path, selector_holder in selecting.items():
+        written = {one.key for one in (selector_holder.label_selector or LabelSelector()).match_expressions}
+        for index, key in enumerate(selector_holder.match_label_keys):
             if key in written:
                 raise InvalidError(f"{path}.matchLabelKeys", _IN_THE_SELECTOR.format(quote(key)))
-            if key in each.match_label_keys[:index]:
+            if key in selector_holder.match_label_keys[:index]:
                 raise InvalidError(f"{path}.matchLabelKeys", f"{quote(key)} is listed twice; keep one")
 
 
@@ -121,7 +122,9 @@ def _check_match_label_keys(keys: tuple[str, ...], selector: LabelSelector | Non
     selector = selector or LabelSelector()
     # A stored pod has one `In` for each key, which the API server put there.
     written = (
-        each.key for each in selector.match_expressions if (each.operator, len(each.values)) != ("In", 1)
+        requirement.key
+        for requirement in selector.match_expressions
+        if (requirement.operator, len(requirement.values)) != ("In", 1)
     )
     for key in {*selector.match_labels, *written}.intersection(keys):
         raise InvalidError(path, _IN_THE_SELECTOR.format(quote(key)))

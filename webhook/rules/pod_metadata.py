@@ -10,9 +10,9 @@ from webhook.model.pod import MIRROR_ANNOTATION
 from webhook.model.taints import Toleration
 from webhook.rules import syntax
 
-# The API server lets no update add these.
+# The API server lets no update add these annotations to a pod.
 _FIXED_AT_CREATION = ("container.apparmor.security.beta.kubernetes.io/", MIRROR_ANNOTATION)
-# It checks the values of these.
+# The API server checks the values of these annotations.
 _POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 _CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
 _TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations"
@@ -34,7 +34,7 @@ def check_pod_metadata(labels: Mapping[str, str], annotations: Mapping[str, str]
 
 
 def check_annotations(plan: Plan) -> None:
-    """For a policy as it is applied. One that is stored with such values stays in force."""
+    """Checks the `podAnnotations` of a policy being applied. A stored policy is not checked."""
     field = "units" if plan.source.startswith("ResourcePolicy/") else "tiers"
     for tier in plan.tiers:
         path = f"spec.{field}[{tier.index}].podAnnotations"

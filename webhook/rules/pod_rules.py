@@ -99,7 +99,7 @@ def _zones(choice: _Choice) -> NodeSet:
 
 
 def _nodes(choice: _Choice) -> NodeSet:
-    """By name, which the hostname label need not be. A requirement on a field takes one value."""
+    """The nodes that a rule names. It matches the name field, since the hostname label may differ."""
     terms = [Term((), (Requirement("metadata.name", "In", (name,)),)) for name in choice.among]
     if choice.not_in:
         terms.append(

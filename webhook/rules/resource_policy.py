@@ -165,7 +165,7 @@ def _tier(index: int, unit: _Unit, wait: float | None, pools: Pools) -> Tier:
 
 
 def _amounts(unit: _Unit, path: str) -> tuple[Amounts, list[str]]:
-    """With a warning for each entry left out. To skip a stored policy for one would lift its caps."""
+    """Reads a unit's limits. A bad entry only warns, since skipping the policy would lift its caps."""
     amounts, warnings = {}, []
     for name, quantity in unit.max_resources.items():
         try:

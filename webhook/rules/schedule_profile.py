@@ -86,7 +86,10 @@ def _costs(location: _Location) -> tuple[int, int]:
 
 
 def _compile(spec: _Spec, template: Plan, pools: Pools) -> Plan:
-    named = {each.type: None if each.type == "local" else pools.get(each.type) for each in spec.virtual_nodes}
+    named = {
+        virtual_node.type: None if virtual_node.type == "local" else pools.get(virtual_node.type)
+        for virtual_node in spec.virtual_nodes
+    }
     burst = _merged([pool or pools.burst for pool in named.values()] or [pools.burst])
     local_cost, burst_cost = _costs(spec.location)
     plan = burst_plan(
@@ -104,7 +107,7 @@ def _compile(spec: _Spec, template: Plan, pools: Pools) -> Plan:
 
 
 def _merged(pools: list[Pool]) -> Pool:
-    """One side has one cap, so several kinds of virtual node make one tier, named after the first."""
+    """Merges the kinds of virtual node into one pool, named after the first, since they share a cap."""
     if all(pool == pools[0] for pool in pools):
         return pools[0]
     return Pool(

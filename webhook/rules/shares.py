@@ -25,7 +25,7 @@ def parse_share(written: Written, path: str) -> Share | None:
 
 
 def check_bounds(minimum: Share | None, maximum: Share | None, path: str) -> None:
-    """A number and a percentage cannot be compared, and then the `max` wins."""
+    """Rejects a `min` above the `max`. A number is not compared with a percentage: the `max` wins."""
     if minimum is None or maximum is None or minimum.amount <= maximum.amount:
         return
     if minimum.is_percent == maximum.is_percent or not maximum.amount:
@@ -40,7 +40,9 @@ def check_together(tiers: Sequence[Tier]) -> None:
             raise InvalidError(
                 f"spec.tiers[{index}].min", f"takes the minimums to {total}% together; keep them to 100%"
             )
-        follows = any(each.name == tier.name and each.max_percent is not None for each in tiers[:index])
+        follows = any(
+            earlier.name == tier.name and earlier.max_percent is not None for earlier in tiers[:index]
+        )
         if follows and tier.cap is not None:
             raise InvalidError(
                 f"spec.tiers[{index}].max",

@@ -26,7 +26,7 @@ MAX_NEIGHBOUR_TERMS = 64
 
 
 class Size(NamedTuple):
-    """Of node selector terms."""
+    """How many node selector terms, expressions and values there are."""
 
     terms: int = 0
     expressions: int = 0
@@ -38,7 +38,7 @@ class Size(NamedTuple):
         )
 
     def times(self, other: "Size") -> "Size":
-        """Each term ANDed with each of the other's."""
+        """The size after each of these terms is ANDed with each of the other's."""
         return Size(
             self.terms * other.terms,
             self.expressions * other.terms + other.expressions * self.terms,
@@ -46,8 +46,8 @@ class Size(NamedTuple):
         )
 
     def beyond(self, most: "Size") -> str:
-        """In words, what there is too much of; or nothing."""
-        excess = (each for each in zip(self._fields, self, most, strict=True) if each[1] > each[2])
+        """Describes what exceeds the limit `most`, if anything does."""
+        excess = (row for row in zip(self._fields, self, most, strict=True) if row[1] > row[2])
         return next((f"more than {limit:,} node selector {name}" for name, _, limit in excess), "")
 
 
@@ -56,7 +56,7 @@ MAX_IN_A_POD = Size(2048, 10_000, 32_000)
 
 
 def check_spec(spec: object) -> None:
-    """Before it is parsed, which takes time too."""
+    """Rejects a spec that is too large, before time is spent on parsing it."""
     if (size := len(msgspec.json.encode(spec))) > MAX_SPEC_BYTES:
         problem = f"has {size:,} bytes as JSON; keep it within {MAX_SPEC_BYTES >> 10} KiB, with shorter lists"
         raise InvalidError("spec", problem)
@@ -76,7 +76,7 @@ def check_plan(plan: Plan) -> None:
 
 
 def check_pod(spec: PodSpec, plan: Plan) -> None:
-    """What the plan adds counts the same whether or not the pod has it already."""
+    """Rejects a pod that is too large with what the plan adds, whether or not it has that already."""
     for name, count, limit in _counts(spec, plan.rules):
         if count > limit:
             raise DeniedError(f"the pod has {count:,} {name}; podplacer places none with more than {limit:,}")
@@ -90,7 +90,7 @@ def check_pod(spec: PodSpec, plan: Plan) -> None:
 def _counts(spec: PodSpec, rules: Rules) -> Iterable[tuple[str, int, int]]:
     containers = spec.containers + spec.init_containers
     yield "containers", len(containers), MAX_CONTAINERS
-    yield "ports", sum([len(each.ports) for each in containers]), MAX_PORTS
+    yield "ports", sum([len(container.ports) for container in containers]), MAX_PORTS
     yield "volumes", len(spec.volumes), MAX_VOLUMES
     affinity = spec.affinity or Affinity()
     own = Rules(
@@ -101,7 +101,7 @@ def _counts(spec: PodSpec, rules: Rules) -> Iterable[tuple[str, int, int]]:
     )
     for (name, entries, limit), (_, added, _) in zip(_lists(own), _lists(rules), strict=True):
         if len(entries) > limit:
-            yield name, sum(each not in added for each in entries), limit
+            yield name, sum(entry not in added for entry in entries), limit
 
 
 def _lists(rules: Rules) -> list[tuple[str, Sequence[object], int]]:
@@ -120,7 +120,7 @@ def _excess(spec: PodSpec, plan: Plan) -> str:
     plain = _of_plan(plan, tiers)
     most = Size(*map(max, MAX_IN_A_POD, plain.plus(plain)))
     selector = term_of(rules.node_selector | spec.node_selector)
-    total = _size(dict.fromkeys(each.preference for each in affinity.preferred + rules.preferred))
+    total = _size(dict.fromkeys(term.preference for term in affinity.preferred + rules.preferred))
     for own in dict.fromkeys(affinity.required.node_selector_terms if affinity.required else ANYWHERE):
         term = joined(selector, own)
         size = _size([term]).times(tiers)
@@ -133,7 +133,7 @@ def _excess(spec: PodSpec, plan: Plan) -> str:
 
 
 def _of_plan(plan: Plan, tiers: Size) -> Size:
-    preferred = _size([each.preference for each in plan.rules.preferred])
+    preferred = _size([term.preference for term in plan.rules.preferred])
     return _size(plan.rules.required).times(tiers).plus(preferred)
 
 
@@ -145,5 +145,9 @@ def _of_tiers(plan: Plan) -> Size:
 
 
 def _size(terms: Collection[Term]) -> Size:
-    counts = [len(each.values) for term in terms for each in term.match_expressions + term.match_fields]
+    counts = [
+        len(requirement.values)
+        for term in terms
+        for requirement in term.match_expressions + term.match_fields
+    ]
     return Size(len(terms), len(counts), sum(counts))

@@ -67,16 +67,18 @@ def check_selector(selector: LabelSelector | None, path: str) -> None:
 def check_requirements(
     requirements: Sequence[Requirement], path: str, operators: Collection[str] = _SET_OPERATORS
 ) -> None:
-    for index, each in enumerate(requirements):
+    for index, requirement in enumerate(requirements):
         here = f"{path}[{index}]"
-        check_key(each.key, f"{here}.key")
-        check_choice(each.operator, operators, f"{here}.operator")
-        if each.operator in ("Gt", "Lt") and each.bound is None:
-            raise InvalidError(f"{here}.values", f"{each.operator} takes exactly one integer, in quotes")
-        if bool(each.values) == (each.operator in ("Exists", "DoesNotExist")):
-            advice = "takes no values; remove them" if each.values else "needs at least one value"
-            raise InvalidError(f"{here}.values", f"{each.operator} {advice}")
-        for value in each.values:
+        check_key(requirement.key, f"{here}.key")
+        check_choice(requirement.operator, operators, f"{here}.operator")
+        if requirement.operator in ("Gt", "Lt") and requirement.bound is None:
+            raise InvalidError(
+                f"{here}.values", f"{requirement.operator} takes exactly one integer, in quotes"
+            )
+        if bool(requirement.values) == (requirement.operator in ("Exists", "DoesNotExist")):
+            advice = "takes no values; remove them" if requirement.values else "needs at least one value"
+            raise InvalidError(f"{here}.values", f"{requirement.operator} {advice}")
+        for value in requirement.values:
             check_value(value, f"{here}.values")
 
 
@@ -84,11 +86,15 @@ def check_term(term: Term, path: str) -> None:
     if term.is_empty:
         raise InvalidError(path, "an empty term matches no node; add an expression or remove it")
     check_requirements(term.match_expressions, f"{path}.matchExpressions", (*_SET_OPERATORS, "Gt", "Lt"))
-    for index, each in enumerate(term.match_fields):
+    for index, requirement in enumerate(term.match_fields):
         here = f"{path}.matchFields[{index}]"
-        if each.key != "metadata.name" or each.operator not in ("In", "NotIn") or len(each.values) != 1:
+        if (
+            requirement.key != "metadata.name"
+            or requirement.operator not in ("In", "NotIn")
+            or len(requirement.values) != 1
+        ):
             raise InvalidError(here, "use the key metadata.name, In or NotIn, and exactly one value")
-        check_name(each.values[0], f"{here}.values")
+        check_name(requirement.values[0], f"{here}.values")
 
 
 def check_taint(taint: Taint, path: str) -> None:
@@ -98,17 +104,17 @@ def check_taint(taint: Taint, path: str) -> None:
 
 
 def check_tolerations(tolerations: Sequence[Toleration], path: str) -> None:
-    for index, each in enumerate(tolerations):
+    for index, toleration in enumerate(tolerations):
         here = f"{path}[{index}]"
-        check_choice(each.operator or "Equal", ("Equal", "Exists"), f"{here}.operator")
-        check_value(each.value, f"{here}.value")
-        if each.key or each.operator != "Exists":
-            check_key(each.key, f"{here}.key")
-        if each.operator == "Exists" and each.value:
+        check_choice(toleration.operator or "Equal", ("Equal", "Exists"), f"{here}.operator")
+        check_value(toleration.value, f"{here}.value")
+        if toleration.key or toleration.operator != "Exists":
+            check_key(toleration.key, f"{here}.key")
+        if toleration.operator == "Exists" and toleration.value:
             raise InvalidError(f"{here}.value", "Exists takes no value; remove it, or use Equal")
-        if each.effect:
-            check_choice(each.effect, _EFFECTS, f"{here}.effect")
-        if each.toleration_seconds is not None and each.effect != "NoExecute":
+        if toleration.effect:
+            check_choice(toleration.effect, _EFFECTS, f"{here}.effect")
+        if toleration.toleration_seconds is not None and toleration.effect != "NoExecute":
             raise InvalidError(f"{here}.effect", "tolerationSeconds needs the effect NoExecute")
 
 

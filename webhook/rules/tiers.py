@@ -20,7 +20,7 @@ def tier_of(pool: Pool, *, cap: int | None = None, wait: float | None = None, co
 
 
 def arranged(tiers: Iterable[Tier]) -> tuple[Tier, ...]:
-    """A node belongs to the first tier that has it. A pool listed again takes the pods beyond its cap."""
+    """Gives each node to the first tier that has it. A repeated pool takes the pods beyond its cap."""
     done: list[Tier] = []
     for index, tier in enumerate(tiers):
         same = [earlier for earlier in done if earlier.pool.nodes == tier.pool.nodes]
@@ -33,8 +33,10 @@ def arranged(tiers: Iterable[Tier]) -> tuple[Tier, ...]:
 
 
 def _listed_again(tier: Tier, before: Tier) -> Tier:
-    """Its limits are on top of the earlier listing's. Where that has none, they hold for the whole pool."""
-    amounts = {name: each + before.max_resources.get(name, 0) for name, each in tier.max_resources.items()}
+    """A repeated pool's tier. Its limits add to the earlier tier's, or else cover the whole pool."""
+    amounts = {
+        name: amount + before.max_resources.get(name, 0) for name, amount in tier.max_resources.items()
+    }
     places = 0 if before.pool_cap is None and before.max_resources else before.pool_cap
     return replace(tier, nodes=before.nodes, places_before=places, max_resources=amounts)
 
@@ -60,8 +62,8 @@ def burst_plan(source: str, strategy: str, local: Tier, burst: Tier) -> Plan:
 def covered_warnings(tiers: Sequence[Tier]) -> tuple[str, ...]:
     warnings = []
     for index, tier in enumerate(tiers):
-        earlier = [each for each in tiers[:index] if each.nodes == tier.nodes]
-        is_covered = not tier.minimum and any(not each.caps for each in earlier)
+        earlier = [other for other in tiers[:index] if other.nodes == tier.nodes]
+        is_covered = not tier.minimum and any(not other.caps for other in earlier)
         if tier.pool.nodes and (not tier.nodes or is_covered):
             warnings.append(
                 f"tier {index + 1} ({tier.name}) never gets a pod: earlier tiers cover all its nodes; "

@@ -73,7 +73,7 @@ class Intake:
     def tick(self) -> None:
         """Drops overdue requests. It logs one line for them all, so that clients cannot fill the log."""
         limit = time.monotonic() - READ_SECONDS
-        overdue = [each for each in self._waiting if each.began is not None and each.began < limit]
+        overdue = [client for client in self._waiting if client.began is not None and client.began < limit]
         for connection in overdue:
             self._drop(connection)
         if overdue or self._crowded_out:

@@ -23,7 +23,7 @@ _MAX_CONNECTIONS = 4096
 _SETTINGS = {
     "worker_class": Worker,
     "worker_connections": _MAX_CONNECTIONS,
-    # Longer than the API server's 90 s, so that it is always the one to close an idle connection.
+    # This outlasts the API server's 90 s, so that it is always the one to close an idle connection.
     "keepalive": 120,
     "graceful_timeout": 12,
     "control_socket_disable": True,

@@ -27,7 +27,7 @@ _SHORTEST_PAUSE, _RETRY, _LONGEST_PAUSE = 1.0, 3.0, 30.0
 
 
 class _Alarm(threading.Event):
-    """A sink that only wakes its sleeper."""
+    """A watch's sink that only wakes the rotator."""
 
     def put(self, _: object) -> None:
         self.set()
@@ -36,7 +36,7 @@ class _Alarm(threading.Event):
 
 
 class Rotator:
-    """Any number may run at once: each write names the version that it read."""
+    """Renews the certificates. Any number may run at once: each write names the version that it read."""
 
     def __init__(self, client: Client, secret: str, cert_dir: Path, hosts: Collection[str]) -> None:
         self._client, self._secret, self._cert_dir, self._hosts = client, secret, cert_dir, hosts
@@ -76,11 +76,11 @@ class Rotator:
     def _pause(self) -> float:
         assert self._ring
         certificates = self._ring.leaf.certificate, *self._ring.retired
-        left = min(each.not_valid_after_utc for each in certificates) - datetime.now(UTC)
+        left = min(certificate.not_valid_after_utc for certificate in certificates) - datetime.now(UTC)
         return min(max(left.total_seconds() / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
     def _reconcile(self) -> None:
-        # Read before the Secret, so that we never put an older bundle over a newer one.
+        # These are read before the Secret, so that we never put an older bundle over a newer one.
         configurations = installed(self._client)
         ring = self._ring = self._advance_secret(configurations.values())
         write_files(self._cert_dir, ring.files)
@@ -92,7 +92,7 @@ class Rotator:
         secret, now = self._client.get(SECRETS, self._secret, names.NAMESPACE), datetime.now(UTC)
         if secret and secret.get("data"):
             stored = self._parse(secret["data"])
-            if any(_stale_webhooks(each, stored.bundle) for each in configurations):
+            if any(_stale_webhooks(configuration, stored.bundle) for configuration in configurations):
                 self._trusted_since = {}
             waited = time.monotonic() - self._trusted_since.get(stored.bundle, time.monotonic())
             ring = stored.advanced(self._hosts, now, timedelta(seconds=max(waited, 0)))

@@ -86,7 +86,7 @@ def _site(
 
 
 class _Observer:
-    """Tells the operator what the view knows and no review would show."""
+    """Logs invalid policies and a missing controller, and reports the age of the cache."""
 
     def __init__(self, client: Client, settings: Settings, metrics: Metrics) -> None:
         self.view = ClusterView(client, settings, listener=self)

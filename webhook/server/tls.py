@@ -17,7 +17,7 @@ class ServingCertificate:
         self.context, self.expiry = self._load()
 
     def reload(self) -> None:
-        """By content, because a mounted Secret changes through a link."""
+        """Loads the files if their content changed. A mounted Secret changes through a link, not in place."""
         contents = self._contents()
         if contents == self._tried:
             return
