@@ -36,7 +36,7 @@ class Follower:
     def __init__(self, client: Client, settings: Settings) -> None:
         self._changes: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._pods = _PodStore()
-        self.view = ClusterView(client, settings, dispatch=self._changes.put, supplies_changed=lambda: None)
+        self.view = ClusterView(client, settings, dispatch=self._changes.put, storage_changed=lambda: None)
         sink = Dispatched(self._pods, self._changes.put, trimmed)
         self._watch = Watch(client, PODS, Pod, sink, fields=UNFINISHED)
 

@@ -9,8 +9,8 @@ from webhook.cluster.errors import ApiError
 from webhook.cluster.fetch import Fetcher, built_in
 from webhook.cluster.leadership import Leadership, Lease
 from webhook.cluster.outage_guards import GuardsInForce
+from webhook.cluster.storage import StorageWatches
 from webhook.cluster.stores import Dispatch, Dispatched, Listener, MetadataStore, NodeStore, PolicyStore
-from webhook.cluster.supplies import Supplies
 from webhook.cluster.trim import trimmed_namespace, trimmed_node, trimmed_owner
 from webhook.cluster.watch import Watch
 from webhook.model import names
@@ -58,12 +58,12 @@ class ClusterView:
         dispatch: Dispatch = _at_once,
         listener: Listener = _NOBODY,
         owner_changed: Callable[[str, bool], None] = _ignore,
-        supplies_changed: Callable[[], None] | None = None,
+        storage_changed: Callable[[], None] | None = None,
         fetch: bool = True,
     ) -> None:
         """`owner_changed` gets the uid of a workload whose spec changed, and whether it is gone.
 
-        Storage and DeviceClasses are watched only for a caller that gives `supplies_changed`.
+        Storage and DeviceClasses are watched only for a caller that gives `storage_changed`.
         """
         self.catalog = Catalog()
         self.nodes = NodeIndex()
@@ -73,9 +73,9 @@ class ClusterView:
         self._namespaces = MetadataStore(self._on_namespace)
         self._outage_guards = GuardsInForce(self._namespaces.items.values(), self._hurried_namespace)
         self._owners = {kind: MetadataStore(self._on_owner) for kind in WORKLOAD_KINDS}
-        supplies = Supplies(client, dispatch, supplies_changed or _ignore)
-        self.storage, self.device_classes = supplies.storage, supplies.device_classes
-        self._optional = supplies.watches if supplies_changed else []
+        watched = StorageWatches(client, dispatch, storage_changed or _ignore)
+        self.storage, self.device_classes = watched.storage, watched.device_classes
+        self._optional = watched.watches if storage_changed else []
         self._leadership = Leadership()
         self._lease = Watch(
             client,
@@ -98,7 +98,7 @@ class ClusterView:
     @classmethod
     def snapshot(cls, client: Client, settings: Settings, *, listener: Listener = _NOBODY) -> Self:
         """Builds a view from one list of each kind, with no watches and no threads."""
-        view = cls(client, settings, listener=listener, supplies_changed=_ignore)
+        view = cls(client, settings, listener=listener, storage_changed=_ignore)
         for watch in view._watches:
             watch.list_once()
         for watch in view._lease, *view._optional:

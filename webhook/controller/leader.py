@@ -61,7 +61,7 @@ class Leader:
             dispatch=loop.post,
             listener=self,
             owner_changed=self._owner_changed,
-            supplies_changed=self._supplies_changed,
+            storage_changed=self._supplies_changed,
             fetch=False,
         )
         self._writers = main, moves, side = (

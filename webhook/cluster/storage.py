@@ -26,7 +26,7 @@ from webhook.model.storage import (
 _READ = BETA_CLASS, BIND_COMPLETED, SELECTED_NODE, *DEFAULT_CLASS
 
 
-class Supplies:
+class StorageWatches:
     """A user or an older role may lack the right to list these. Then the model covers less."""
 
     def __init__(self, client: Client, dispatch: Dispatch, changed: Callable[[], None]) -> None:
@@ -60,17 +60,17 @@ class Supplies:
 
 @dataclass(frozen=True)
 class _StorageStore:
-    supplies: Supplies
+    watched: StorageWatches
     shape: type
 
     def put(self, item: Stored) -> None:
-        self.supplies.put(item)
+        self.watched.put(item)
 
     def delete(self, item: Stored) -> None:
-        self.supplies.delete(item)
+        self.watched.delete(item)
 
     def listed(self, uids: set[str]) -> None:
-        self.supplies.listed(self.shape, uids)
+        self.watched.listed(self.shape, uids)
 
 
 @dataclass(frozen=True)
