@@ -2,6 +2,7 @@
 
 import itertools
 import queue
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -225,7 +226,12 @@ def test_one_deeply_nested_object_does_not_block_its_kind(api, client, running):
     spec = {}
     for _ in range(3000):
         spec = {"a": [spec]}
-    api.create(objects.custom(nests.api_version, "Nest", "deep", spec))
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(11_000)  # Only the test's own client needs this, to send the object.
+    try:
+        api.create(objects.custom(nests.api_version, "Nest", "deep", spec))
+    finally:
+        sys.setrecursionlimit(limit)
     api.create(objects.custom(nests.api_version, "Nest", "plain", {}))
     assert running(watch).synced.wait(30)
     assert "plain" in mirror.items
