@@ -179,6 +179,7 @@ def _terms_with(nodes: NodeSet) -> Mapping[Requirement, int]:
     return found
 
 
+@lru_cache(maxsize=256)
 def _simplified(nodes: NodeSet) -> NodeSet:
     """Drops the terms that add no node to the set. Of equal terms, the first stays."""
     terms = tuple(filter(satisfiable, dict.fromkeys(nodes)))
