@@ -1362,7 +1362,7 @@ metadata:
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [zzz-podplacer, 000-podplacer]
+    resourceNames: [zzz-podplacer]
     verbs: [get, list, watch, update, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
@@ -1406,16 +1406,12 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [zzz-podplacer, 000-podplacer]
+    resourceNames: [zzz-podplacer]
     verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [podplacer]
     verbs: [get]
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
-    resourceNames: [000-podplacer]
-    verbs: [delete]
 ---
 # Source: podplacer/templates/controller-rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,6 +1,6 @@
 """Upgrades, and the values for managed clusters, under both Helms. The tests share one control plane.
 
-`released/` holds the last released chart, as `helm package` made it. Today's program plays its image.
+`released/` holds released charts, as `helm package` made them. Today's program plays their images.
 """
 
 import re
@@ -30,9 +30,11 @@ from tests.live.growing import placeholders
 from tests.live.outcomes import policy, pool
 from webhook.model import names
 
-RELEASED = Path(__file__).with_name("released") / "podplacer-0.1.0.tgz"
+RELEASED = Path(__file__).with_name("released")
+FIRST_CHART, LAST_CHART = RELEASED / "podplacer-0.1.0.tgz", RELEASED / "podplacer-0.3.0.tgz"
 MUTATING, VALIDATING = "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"
 APPLY = "apply", "--server-side", "--field-manager=podplacer", "-f-"
+RBAC = "rbac.authorization.k8s.io/v1"
 OWNED = "=".join(names.OWNED_LABEL)
 
 
@@ -82,20 +84,33 @@ def uids(api):
     return {each["metadata"]["uid"] for each in api.list("Pod")}
 
 
+def let_the_controller_read_csi_objects(api):
+    """Today's program needs this to play the image of 0.3.0."""
+    resources = ["csidrivers", "csinodes", "volumeattachments"]
+    rule = {"apiGroups": ["storage.k8s.io"], "resources": resources, "verbs": ["list", "watch"]}
+    role = {"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "csi"}, "rules": [rule]}
+    binding = api.get("ClusterRoleBinding", "podplacer-controller")
+    binding["roleRef"]["name"] = "csi"
+    api.apply(role)
+    api.create(binding | {"metadata": {"name": "csi"}})
+
+
 @pytest.mark.parametrize("major", HELM_VERSIONS)
 def test_the_released_chart_upgrades_with_pods_at_the_gate_and_none_is_lost(install, major):
     api, install.helm_version = install.plane.api, major
-    install.helm_install({}, source=RELEASED)
+    install.helm_install({}, source=LAST_CHART)
+    let_the_controller_read_csi_objects(api)
     old = install.start()
     api.create(capped(2))
     wait_until(lambda: is_gated(api.create(pod(), dry_run=True)))
     api.create(deployment("web", 5))
     wait_for_spread(api, {"virtual": 2, "gated": 3})
-    pods, trusted = uids(api), mutating(api)[names.FORMER_MUTATING_CONFIGURATION]
+    pods, trusted = uids(api), mutating(api)[names.MUTATING_CONFIGURATION]
     assert None not in trusted
 
-    for daemon in old:  # a released server would not know the new configuration
+    for daemon in old:
         daemon.stop()
+    api.delete("ClusterRoleBinding", "csi")
     install.helm_install({}, "--reset-then-reuse-values")
     assert mutating(api) == {names.MUTATING_CONFIGURATION: trusted}
 
@@ -121,31 +136,27 @@ def ask_for_spot(api):
     api.create(pod("batch"))
 
 
-def test_applying_the_plain_install_over_the_released_one_leaves_one_configuration(install):
+def test_helm_upgrades_the_first_chart_to_one_configuration(install):
     api = install.plane.api
-    install.plane.kubectl(*APPLY, stdin=chart.render({}, "--no-hooks", source=RELEASED))
-    install.plane.kubectl(*APPLY, stdin=chart.INSTALL.read_text())
-    assert len(mutating(api)) == 2
-    install.server().launch().wait_for(lambda: len(mutating(api)) == 1)
-    assert None not in mutating(api)[names.MUTATING_CONFIGURATION]
-
-
-def as_an_earlier_release_registered_it(api):
-    configuration = api.get(MUTATING, names.MUTATING_CONFIGURATION)
-    metadata = {"name": names.FORMER_MUTATING_CONFIGURATION, "labels": configuration["metadata"]["labels"]}
-    api.create(configuration | {"metadata": metadata})
-    api.delete(MUTATING, names.MUTATING_CONFIGURATION)
-
-
-def test_register_and_uninstall_know_the_former_name(install):
-    api = install.plane.api
-    install.register()
-    as_an_earlier_release_registered_it(api)
-    install.register()
+    install.helm_install({}, source=FIRST_CHART)
+    api.create(capped(2))
+    install.helm_install({}, "--reset-then-reuse-values")
     assert mutating(api).keys() == {names.MUTATING_CONFIGURATION}
-    as_an_earlier_release_registered_it(api)
-    assert install.run("uninstall", "--yes").returncode == 0
-    assert not mutating(api)
+    install.server().launch()
+    wait_until(lambda: is_gated(api.create(pod(), dry_run=True)))
+
+
+@pytest.mark.parametrize("released", [FIRST_CHART, LAST_CHART], ids=lambda path: path.stem)
+def test_applying_the_plain_install_over_a_released_one_leaves_one_configuration(install, released):
+    api = install.plane.api
+    install.plane.kubectl(*APPLY, stdin=chart.render({}, "--no-hooks", source=released))
+    install.plane.kubectl(*APPLY, stdin=chart.INSTALL.read_text())
+    install.server().launch().wait_for(lambda: None not in mutating(api)[names.MUTATING_CONFIGURATION])
+    if released == FIRST_CHART:
+        assert len(mutating(api)) == 2
+        step = re.search(r"`kubectl (delete mutating.*?)`", (chart.ROOT / "CHANGELOG.md").read_text())[1]
+        install.plane.kubectl(*shlex.split(step))
+    assert mutating(api).keys() == {names.MUTATING_CONFIGURATION}
 
 
 @pytest.mark.parametrize("major", HELM_VERSIONS)
@@ -181,10 +192,10 @@ def enforce_as_aks_does(api):
 def test_on_aks_helm_4_upgrades_to_enforce(install):
     api, install.helm_version = install.plane.api, 4
     to_enforce = "--reset-then-reuse-values", "--set=mode=enforce"
-    install.helm_install({"mode": "audit"}, source=RELEASED)
+    install.helm_install({"mode": "audit"}, source=FIRST_CHART)
     enforce_as_aks_does(api)
     with pytest.raises(SandboxError, match=r"(?s)conflict.*namespaceSelector"):
-        install.helm_install({}, *to_enforce, source=RELEASED)
+        install.helm_install({}, *to_enforce, source=FIRST_CHART)
 
     install.helm_install({"mode": "audit"}, "--force-conflicts")
     enforce_as_aks_does(api)

@@ -7,8 +7,10 @@ import pytest
 import yaml
 from cryptography.hazmat.primitives import serialization
 
-from sandbox.objects import pod, where
+from sandbox.objects import pod, wait_for_spread, where
 from sandbox.waiting import wait_until
+from tests.live.budgets import ENFORCE
+from tests.live.fixed_pools import finish, told
 from tests.live.outcomes import placed_by, refusal
 from tests.live.placing import on, wait_for_place
 from tests.live.test_certificates import HOSTS, install, presented  # noqa: F401 (a fixture)
@@ -57,6 +59,73 @@ def test_a_stored_node_is_guarded_and_loses_what_its_pool_put_there_and_then_dro
     api.patch("PlacementPool", "gpu", [{"op": "remove", "path": "/spec/labels"}])
     wait_until(lambda: "team" not in api.get("Node", "gpu-1")["metadata"]["labels"])
     assert api.get("Node", "gpu-1")["spec"]["taints"] == restored["gpu-1"]["spec"]["taints"]
+
+
+@pytest.fixture
+def restored_0_3_0(cluster, api):
+    """The ReplicaSet comes last, and adopts its pods. A pool gets a new uid, which its nodes must name."""
+    cluster.restart_server("--mode=audit")
+    api.patch("Namespace", cluster.namespace, {"metadata": {"labels": {"budget": "serverless"}}})
+    stored, new_uids = {}, {}
+    for text in (RELEASED / "objects-0.3.0.yaml").read_text().split("\n---\n"):
+        for old_uid, new_uid in new_uids.items():
+            text = text.replace(old_uid, new_uid)
+        manifest = yaml.safe_load(text)
+        kind, name = manifest["kind"], manifest["metadata"]["name"]
+        old_uid = manifest["metadata"].pop("uid", None)
+        stored[kind, name] = api.create(manifest)
+        if old_uid:
+            new_uids[old_uid] = stored[kind, name]["metadata"]["uid"]
+        if kind.startswith("Placement"):
+            api.patch(kind, name, {"status": manifest["status"]}, subresource="status")
+    wait_until(lambda: api.get("ReplicaSet", "web")["status"].get("readyReplicas") == 6)
+    cluster.restart_server()
+    return stored
+
+
+def test_the_ranks_of_0_3_0_are_kept_and_hold_the_share_in_both_directions(cluster, api, restored_0_3_0):
+    cluster.wait_for_leader(cluster.start_controller())
+    api.patch("ReplicaSet", "web", {"spec": {"replicas": 10}})
+    wait_for_spread(api, {"spot": 7, "on-demand": 3}, "app=web")
+    for (kind, name), stored in restored_0_3_0.items():
+        if kind == "Pod" and name.startswith("web-"):
+            assert api.get("Pod", name)["metadata"]["annotations"] == stored["metadata"]["annotations"]
+
+    wait_until(lambda: api.get("ReplicaSet", "web")["status"].get("readyReplicas") == 10)
+    api.patch("ReplicaSet", "web", {"spec": {"replicas": 3}})
+    wait_for_spread(api, {"spot": 2, "on-demand": 1}, "app=web")
+
+
+def test_a_quota_of_0_3_0_counts_and_guards_its_pods(cluster, api, restored_0_3_0):
+    record = cluster.record()
+    unlabel = {"metadata": {"labels": {"podplacer.io/quota": None}}}
+    assert "PlacementQuota serverless" in refusal(api.patch, "Pod", "burst-1", unlabel)
+    cluster.wait_for_leader(cluster.start_controller())
+    wait_until(lambda: "outageGuard" in api.get("PlacementQuota", "serverless")["status"])
+    assert "PlacementQuota serverless" in told(api, restored_0_3_0["Pod", "over-quota"], "AtCap")
+
+    api.patch("PlacementQuota", "serverless", {"spec": {"hard": {"cpu": "750m"}}})
+    wait_for_place(api, "over-quota", "virtual")
+    told(api, api.create(pod("new", labels=ENFORCE)), "AtCap")
+    assert (record.peak(on("virtual")), record.deleted()) == (3, [])
+
+
+def test_a_cap_in_resources_counts_and_labels_the_pods_of_0_3_0(cluster, api, restored_0_3_0):
+    cluster.wait_for_leader(cluster.start_controller())
+    told(api, restored_0_3_0["Pod", "over-cap"], "AtCap")
+    wait_until(lambda: "podplacer.io/resource-cap" in api.get("Pod", "batch")["metadata"]["labels"])
+    assert where(api.get("Pod", "over-cap")) == "gated"
+    finish(api, restored_0_3_0["Pod", "batch"])
+    wait_for_place(api, "over-cap", "local")
+
+
+def test_a_node_of_0_3_0_is_guarded_and_loses_what_its_pool_drops(cluster, api, restored_0_3_0):
+    unlabel = "label", "node", "on-demand-1", "team-"
+    assert "protected by the pool on-demand" in refusal(cluster.plane.kubectl, *unlabel)
+    cluster.wait_for_leader(cluster.start_controller())
+    api.patch("PlacementPool", "on-demand", [{"op": "remove", "path": "/spec/labels"}])
+    wait_until(lambda: "team" not in api.get("Node", "on-demand-1")["metadata"]["labels"])
+    assert api.get("Node", "on-demand-1")["spec"] == restored_0_3_0["Node", "on-demand-1"]["spec"]
 
 
 def test_a_stored_secret_is_served_as_it_is(install):  # noqa: F811

@@ -10,7 +10,7 @@ from sandbox.waiting import wait_until
 from tests.live.outcomes import placed_by, refusal
 from tests.live.placing import profile, resource_policy
 from tests.live.test_chart import APPLY, PROFILES, VENDORS_CRD
-from tests.live.test_chart_upgrades import RELEASED
+from tests.live.test_chart_upgrades import FIRST_CHART, LAST_CHART
 
 BOTH = {PROFILES, "resourcepolicies.scheduling.alibabacloud.com"}
 
@@ -51,13 +51,14 @@ def test_the_plain_install_runs_without_them_and_reads_them_once_they_are_applie
         wait_until(lambda: placed_by(plane.api.create(pod(), dry_run=True)) == "ScheduleProfile/web")
 
 
+@pytest.mark.parametrize("released", [FIRST_CHART, LAST_CHART], ids=lambda path: path.stem)
 @pytest.mark.parametrize(
     "source",
     [("-k", chart.ROOT / "manifests"), ("-f", chart.INSTALL, "-f", chart.VENDOR_CRDS)],
     ids=["kustomize", "both files"],
 )
-def test_an_upgrade_that_prunes_keeps_them_and_their_policies(plane, source):
-    plane.kubectl("apply", "-f-", stdin=chart.render({}, "--no-hooks", source=RELEASED))
+def test_an_upgrade_that_prunes_keeps_them_and_their_policies(plane, released, source):
+    plane.kubectl("apply", "-f-", stdin=chart.render({}, "--no-hooks", source=released))
     for policy in profile(), resource_policy({"resource": "eci"}):
         store(plane.api, policy)
     crds = "--prune-allowlist=apiextensions.k8s.io/v1/CustomResourceDefinition"

@@ -22,7 +22,7 @@ from tests.fit.storage import (
     where,
 )
 from tests.live import growing
-from tests.live.growing import CAPACITY_TYPE, REASON, placeholders
+from tests.live.growing import CAPACITY_TYPE, placeholders
 from tests.live.outcomes import policy, pool
 from tests.live.placing import job, wait_for_event, wait_for_place
 from tests.live.test_simulate import place, simulated
@@ -173,18 +173,3 @@ def test_a_placeholder_asks_for_a_node_in_the_zone_of_the_volume(cluster, api, d
     cluster.cleanup.enter_context(Karpenter(api, groups))
     wait_for_spread(api, {"spot-z2": 1})
     assert len(api.list("Node")) == 2
-
-
-@pytest.mark.no_controller
-@pytest.mark.usefixtures("pools")
-def test_a_controller_that_may_not_list_storage_leads_and_covers_no_claim(cluster, api, disks):
-    rules = api.get("ClusterRole", "podplacer-controller")["rules"]
-    storage = {"persistentvolumeclaims", "storageclasses", "deviceclasses"}
-    cluster.cleanup.callback(api.patch, "ClusterRole", "podplacer-controller", {"rules": rules})
-    fewer = [each for each in rules if storage.isdisjoint(each["resources"])]
-    api.patch("ClusterRole", "podplacer-controller", {"rules": fewer})
-    disks.bind("data", where(HOST, "b-1"))
-    cluster.apply_policy(policy("a", "b"))
-    cluster.wait_for_leader(cluster.start_controller())
-    api.create(pod(volumes=uses("data")))
-    assert "whose storage it cannot see" in wait_for_place(api, "web", "b")["metadata"]["annotations"][REASON]

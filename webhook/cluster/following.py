@@ -54,7 +54,8 @@ class Follower:
         return self._watch.failing
 
     def is_synced(self) -> bool:
-        return self._watch.synced.is_set() and self.view.wait_synced()
+        """Storage is not waited for, because a user may lack the right to list it."""
+        return self._watch.synced.is_set() and self.view.wait_synced(with_storage=False)
 
     def catch_up(self) -> list[Pod]:
         for _ in range(self._changes.qsize()):

@@ -27,7 +27,7 @@ _READ = BETA_CLASS, BIND_COMPLETED, SELECTED_NODE, *DEFAULT_CLASS
 
 
 class StorageWatches:
-    """A user or an older role may lack the right to list these. Then the model covers less."""
+    """A command's user may lack the right to list these. Then the fit model covers less."""
 
     def __init__(self, client: Client, dispatch: Dispatch, changed: Callable[[], None]) -> None:
         self.storage = Storage()

@@ -75,7 +75,7 @@ class ClusterView:
         self._owners = {kind: MetadataStore(self._on_owner) for kind in WORKLOAD_KINDS}
         watched = StorageWatches(client, dispatch, storage_changed or _ignore)
         self.storage, self.device_classes = watched.storage, watched.device_classes
-        self._optional = watched.watches if storage_changed else []
+        self._storage_watches = watched.watches if storage_changed else []
         self._leadership = Leadership()
         self._lease = Watch(
             client,
@@ -101,7 +101,7 @@ class ClusterView:
         view = cls(client, settings, listener=listener, storage_changed=_ignore)
         for watch in view._watches:
             watch.list_once()
-        for watch in view._lease, *view._optional:
+        for watch in view._lease, *view._storage_watches:
             try:
                 watch.list_once()
             except ApiError as error:
@@ -113,20 +113,19 @@ class ClusterView:
     def start(self) -> Self:
         if self._fetcher:
             self._lease.start()
-        for watch in *self._watches, *self._optional:
+        for watch in *self._watches, *self._storage_watches:
             watch.start()
         return self
 
     def stop(self) -> None:
-        for watch in (self._lease, *self._watches, *self._optional):
+        for watch in (self._lease, *self._watches, *self._storage_watches):
             watch.stop()
 
-    def wait_synced(self, timeout: float = 0) -> bool:
+    def wait_synced(self, timeout: float = 0, *, with_storage: bool = True) -> bool:
         """Whether every first list has been handed to `dispatch`, within `timeout` seconds."""
         deadline = time.monotonic() + timeout
-        if not all(watch.wait_synced(max(0, deadline - time.monotonic())) for watch in self._watches):
-            return False
-        if not all(watch.synced.is_set() or watch.is_forbidden for watch in self._optional):
+        watches = self._watches + (self._storage_watches if with_storage else [])
+        if not all(watch.wait_synced(max(0, deadline - time.monotonic())) for watch in watches):
             return False
         if self._fetcher and not self._lease.failing:  # it only feeds a warning, so it cannot hold us up
             self._lease.wait_synced(min(timeout, _LEASE_PATIENCE))
@@ -135,8 +134,7 @@ class ClusterView:
     @property
     def age(self) -> float:
         """Seconds since the quietest watch last heard from the API server."""
-        in_use = (watch for watch in self._optional if watch.synced.is_set())
-        return max(watch.age for watch in (*self._watches, *in_use))
+        return max(watch.age for watch in (*self._watches, *self._storage_watches))
 
     def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
         if built_in(reference):

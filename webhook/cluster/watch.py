@@ -13,7 +13,7 @@ from typing import Generic, Protocol, Self, TypeVar
 import msgspec
 import urllib3
 
-from webhook.cluster.client import METADATA, Client, collection_path, version_path
+from webhook.cluster.client import METADATA, Client, collection_path
 from webhook.cluster.errors import ApiError, ClusterError
 from webhook.cluster.nesting import decode_at_any_depth, without_deep_values
 from webhook.cluster.transport import JSON
@@ -94,7 +94,7 @@ class Watch(Generic[T]):
         metadata_only: bool = False,
     ) -> None:
         self.synced = threading.Event()  # the sink has had its first full list
-        self.failing = self.is_forbidden = False
+        self.failing = False
         self._client, self._resource, self._shape, self._sink = client, resource, shape, sink
         self._choices = [replace(resource, api_version=f"{resource.group}/{version}") for version in versions]
         self._namespace, self._fields = namespace, fields
@@ -162,7 +162,7 @@ class Watch(Generic[T]):
         if isinstance(error, ApiError) and error.status in _LIST_AGAIN and self._version:
             self._version = ""
         elif not self._stopped.is_set():
-            self.failing, self.is_forbidden = True, isinstance(error, ApiError) and error.status == 403
+            self.failing = True
             fields = {"kind": self._resource.kind, "error": str(error)}
             log.warning("a watch failed", extra=fields, exc_info=not isinstance(error, ClusterError))
             self._stopped.wait(error.retry_after if isinstance(error, ApiError) else 0)
@@ -172,19 +172,9 @@ class Watch(Generic[T]):
             try:
                 return self._list(resource)
             except ApiError as error:
-                if not (self._choices and self._means_absent(error, resource)):
+                if not (self._choices and error.status == 404):
                     raise
         return None
-
-    def _means_absent(self, error: ApiError, resource: Resource) -> bool:
-        """An earlier release's role grants nothing on a later kind, and a 403 comes before a 404."""
-        if error.status != 403:
-            return error.status == 404
-        try:
-            served = self._client.request("GET", version_path(resource.api_version))["resources"]
-        except ApiError as refusal:
-            return refusal.status == 404
-        return all(each["name"] != resource.plural for each in served)
 
     def _list(self, resource: Resource) -> set[str]:
         uids, version = set(), ""

@@ -11,7 +11,6 @@ from webhook.cluster.client import Client
 from webhook.cluster.errors import ApiError, ClusterError
 from webhook.install.outage_policy import BINDING, POLICY, remove_outage_policy
 from webhook.install.shipped import shipped_objects
-from webhook.install.uninstall import remove_former
 from webhook.model import names
 from webhook.model.decode import Json
 from webhook.model.errors import InvalidError, quote
@@ -67,7 +66,6 @@ def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> It
     # The chart gives all three one name.
     name, loss = names.PLACEHOLDER_PRIORITY_CLASS, "placeholders will not work"
     yield from _apply_if_allowed(client, objects, _FOR_PLACEHOLDERS, name, loss)
-    yield from remove_former(client)
 
 
 def _apply_if_allowed(

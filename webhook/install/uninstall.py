@@ -32,17 +32,9 @@ def confinements(client: Client, view: View, settings: Settings) -> list[str]:
 
 def remove_webhooks(client: Client) -> Iterator[str]:
     yield from remove_outage_policy(client)
-    yield from remove_former(client)
-    for resource, configuration in configurations.installed(client).items():
-        name = configuration["metadata"]["name"]
+    for resource, name in configurations.OURS.items():
         if client.delete(resource, name):
             yield f"{resource.kind}/{name} deleted"
-
-
-def remove_former(client: Client) -> Iterator[str]:
-    """The mutating configuration under the name that earlier releases gave it."""
-    if client.delete(configurations.MUTATING, names.FORMER_MUTATING_CONFIGURATION):
-        yield f"{configurations.MUTATING.kind}/{names.FORMER_MUTATING_CONFIGURATION} deleted"
 
 
 def release_all(client: Client, view: View, settings: Settings) -> Iterator[Outcome]:

@@ -9,7 +9,6 @@ CONTROLLER_ACCOUNT = "podplacer-controller"
 LEASE = "podplacer-controller"
 # Mutating configurations run in the order of their names. Ours is last, to keep what the others require.
 MUTATING_CONFIGURATION = "zzz-podplacer"
-FORMER_MUTATING_CONFIGURATION = "000-podplacer"
 VALIDATING_CONFIGURATION = "podplacer"
 OUTAGE_POLICY = "podplacer-quotas"  # a ValidatingAdmissionPolicy, and its binding
 OWNED_LABEL = ("app.kubernetes.io/name", "podplacer")

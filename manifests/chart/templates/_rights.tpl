@@ -43,11 +43,11 @@ metadata:
 {{ include "podplacer.binding" (prepend . "Role") }}
 {{- end }}
 
-{{/* Some verbs on our two configurations, and on no other. Earlier releases named one 000-podplacer. */}}
+{{/* Some verbs on our two configurations, and on no other. */}}
 {{- define "podplacer.configurationRules" -}}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
-  resourceNames: [zzz-podplacer, 000-podplacer]
+  resourceNames: [zzz-podplacer]
   verbs: [{{ . }}]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations]

@@ -8,7 +8,7 @@ annotations:
 {{- end }}
 {{- end }}
 
-{{/* What every webhook has. Takes root, name, path, onFailure, and optionally fence and formerBundle. */}}
+{{/* What every webhook has. Takes root, name, path, onFailure, and optionally fence. */}}
 {{- define "podplacer.webhook" -}}
 {{- $values := .root.Values }}
 {{- $onFailure := ternary "Ignore" .onFailure (eq $values.mode "audit") -}}
@@ -24,8 +24,6 @@ annotations:
     service: {name: podplacer, namespace: podplacer-system, port: {{ $values.server.port }}, path: {{ .path }}}
     {{- if eq $values.certificates.mode "secret" }}
     caBundle: {{ required "certificates.mode is secret, so set certificates.caBundle to the CA's PEM" $values.certificates.caBundle | b64enc }}
-    {{- else if and .formerBundle (eq $values.certificates.mode "self") }}
-    caBundle: {{ .formerBundle }}
     {{- end }}
   namespaceSelector:
     matchExpressions:

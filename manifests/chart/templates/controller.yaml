@@ -28,7 +28,6 @@ spec:
           args:
             - controller
             - --bind={{ .Values.bindAddress }}:{{ .Values.controller.port }}
-            {{- /* An upgrade with --reuse-values has none of these. */}}
             {{- range $name, $value := .Values.placeholders }}
             - {{ printf "--placeholder-%s=%v" $name $value | quote }}
             {{- end }}

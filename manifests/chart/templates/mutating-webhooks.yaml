@@ -1,8 +1,5 @@
 {{- $keys := concat (include "podplacer.burstLabels" . | fromJsonArray) (list "podplacer.io/hybrid" "podplacer.io/pool") }}
-{{- /* Helm deletes an earlier release's configuration before a new server can make this one trusted. */}}
-{{- $former := lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "000-podplacer" }}
-{{- $bundle := dig "clientConfig" "caBundle" "" ($former.webhooks | default (list dict) | first) }}
-{{- $webhook := dict "root" . "path" "/mutate" "formerBundle" $bundle -}}
+{{- $webhook := dict "root" . "path" "/mutate" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

@@ -10,10 +10,6 @@ metadata:
 rules:
   {{- include "podplacer.readRules" . | nindent 2 }}
   {{- include "podplacer.configurationRules" "get" | nindent 2 }}
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
-    resourceNames: [000-podplacer]
-    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,4 +1,4 @@
-# The keys of the Secret that commit 6bddde0 wrote, and the label of each PEM block. The test makes the blocks.
+# The keys of the Secret that releases up to 0.3.0 wrote, and the label of each PEM block. The test makes the blocks.
 ca.crt: CERTIFICATE
 ca.key: PRIVATE KEY
 tls.crt: CERTIFICATE

@@ -11,7 +11,6 @@ from webhook.model.resource import CRDS
 from webhook.model.settings import BURST_INPUT
 from webhook.rules.kinds import KINDS, enabled_kinds
 
-_OUR_NAMES = (names.MUTATING_CONFIGURATION, names.FORMER_MUTATING_CONFIGURATION)
 _VENDOR_KINDS = {KINDS[kind].resource.group: kind for kind in ("ScheduleProfile", "ResourcePolicy")}
 # CCE's add-on may take every pod and read the label itself, and then only its names give it away.
 _BURSTING_NAME = re.compile(r"\b(cci|bursting|virtual-kubelet)\b")
@@ -21,7 +20,7 @@ def check_webhooks(context: CheckContext) -> Iterator[Finding]:
     for configuration in context.client.list(configurations.MUTATING):
         name = configuration["metadata"]["name"]
         inputs = {each for webhook in configuration.get("webhooks", ()) for each in _inputs(name, webhook)}
-        if name not in _OUR_NAMES and (shared := sorted(inputs - context.settings.disabled)):
+        if name != names.MUTATING_CONFIGURATION and (shared := sorted(inputs - context.settings.disabled)):
             yield Finding(
                 "competing-webhook",
                 f"{configurations.MUTATING.kind} {name} seems to act on {' and '.join(shared)} too",
