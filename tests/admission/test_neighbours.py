@@ -1,4 +1,4 @@
-"""What tests/live/test_neighbours.py leaves out: other settings, and reviews that a dry run is given."""
+"""What tests/live/server/test_neighbours.py leaves out: other settings, and a dry run's reviews."""
 
 import copy
 

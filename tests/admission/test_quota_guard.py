@@ -2,20 +2,14 @@
 
 import pytest
 
+from tests.admission.builders import GATE, INFEASIBLE, PASSERS, running_with
 from tests.world import EVERYTHING, WEB, World, namespace, pod, quota, workload
 from webhook.model import names
 
 MARKED = WEB | {names.QUOTA_LABEL: names.QUOTA_MARK}
-GATE = [{"name": names.GATE}]
 OTHER = [{"key": "other", "operator": "Exists"}]
 OFF_BURST = {"nodeSelector": {"alibabacloud.com/nodepool-type": "hybridcloud"}, "nodeName": "h1"}
 DAEMON_SET = workload("DaemonSet")
-PASSERS = [
-    {"user": names.CONTROLLER_USER},
-    {"groups": [names.POOL_ADMINS]},
-    {"user": "ann"},
-    {"groups": ["platform"]},
-]
 
 
 def world(**settings):
@@ -33,12 +27,6 @@ def sized(cpu="1", memory="1Gi", *, status=None, **spec):
     return marked(containers=[container], **spec) | {"status": status or {}}
 
 
-def running_with(cpu, *conditions):
-    statuses = [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]
-    return {"containerStatuses": statuses, "conditions": list(conditions)}
-
-
-INFEASIBLE = running_with("1", {"type": "PodResizePending", "status": "True", "reason": "Infeasible"})
 DENIED_PODS = [
     (marked(nodeName="v"), "the node v is in the pool burst"),
     (marked(nodeName="later"), "does not exist, so it may come to be in the pool burst"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.admission.test_quota_guard import GATE, INFEASIBLE, PASSERS, running_with
+from tests.admission.builders import GATE, INFEASIBLE, PASSERS, running_with
 from tests.world import EVERYTHING, WEB, World, pod, policy, resource_policy, workload
 from webhook.model import names
 

@@ -7,7 +7,7 @@ import pytest
 from sandbox import objects
 from sandbox.objects import custom, deployment, local_nodes, node, virtual_node
 from sandbox.process import free_port
-from tests.live.outcomes import policy, pool
+from tests.live.support.builders import policy, pool
 from tests.world import BURST, POOL
 
 NODES = [*local_nodes(1), virtual_node()]

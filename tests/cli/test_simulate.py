@@ -8,12 +8,11 @@ from webhook.dryrun.simulation.queue import CROWD
 from sandbox import objects
 from sandbox.objects import deployment, hybrid_node, local_nodes, node, pod, virtual_node
 from sandbox.process import free_port
+from tests.cli.builders import HOST, WEB, policy, workload
 from tests.world import BURST, HYBRID, REQUIRED, manifest, namespace, pool
 from webhook.model.names import WAIT_FOR
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "scheduling"
-HOST = "kubernetes.io/hostname"
-WEB = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": HOST}
 POOLS = [node(f"{name}-{n}", labels={"pool": name}) for name in "abc" for n in range(3)]
 UNITS = [{"resource": "ecs", "nodeSelector": {"pool": name}} for name in "abc"]
 LOCAL_FIRST = {BURST: "localPrefer"}
@@ -22,17 +21,6 @@ LOCAL_FIRST = {BURST: "localPrefer"}
 def resource_policy(units, **spec):
     spec = {"selector": {"app": "web"}, "units": units} | spec
     return manifest("scheduling.alibabacloud.com/v1alpha1", "ResourcePolicy", "web", spec)
-
-
-def policy(*tiers, kind="PlacementPolicy", **spec):
-    return manifest("podplacer.io/v1alpha1", kind, "web", {"selector": {}, "tiers": list(tiers)} | spec)
-
-
-def workload(kind, name="web", pod_spec=None, **spec):
-    template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec or objects.pod_spec()}
-    spec = {"template": template} | spec
-    group = "batch" if "Job" in kind else "apps"
-    return manifest(f"{group}/v1", kind, name, {"jobTemplate": {"spec": spec}} if kind == "CronJob" else spec)
 
 
 def within(name, item):

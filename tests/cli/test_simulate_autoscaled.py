@@ -7,7 +7,7 @@ import pytest
 
 from sandbox import objects
 from sandbox.objects import deployment, node, virtual_node
-from tests.cli.test_simulate import WEB, policy, workload
+from tests.cli.builders import WEB, policy, workload
 from tests.world import REQUIRED, ZONE, pool
 
 POOLS = [pool(name, {"capacity": name}, autoscaled=True) for name in ("spot", "on-demand")]

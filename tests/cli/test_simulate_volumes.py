@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from sandbox.objects import deployment, node, pod
-from tests.cli.test_simulate import policy
+from tests.cli.builders import policy
 from tests.fit.storage import (
     DRIVER,
     HOST,

@@ -1,4 +1,4 @@
-"""The cases that would be slow on a cluster. tests/live/test_diff.py holds forecasts against a real one."""
+"""The cases that would be slow on a cluster. tests/live/commands/test_diff.py uses a real one."""
 
 from functools import partial
 
@@ -10,9 +10,17 @@ from msgspec.structs import replace
 from sandbox.objects import custom, deployment, hybrid_node, local_nodes, pod, virtual_node
 from sandbox.placed import placed
 from tests.fit.storage import HOST, ephemeral, storage_class, volume, where
-from tests.live.budgets import quota
-from tests.live.outcomes import policy, pool
-from tests.live.placing import BURST, LOCAL_PREFER, TOLERATE_ALL, job, resource_policy, unit
+from tests.live.support.builders import (
+    BURST,
+    LOCAL_PREFER,
+    TOLERATE_ALL,
+    job,
+    policy,
+    pool,
+    quota,
+    resource_policy,
+    unit,
+)
 from webhook.dryrun.diff import Setup, forecast
 from webhook.dryrun.diff.applied import as_stored
 from webhook.dryrun.diff.overlay import WithRules

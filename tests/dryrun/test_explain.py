@@ -1,4 +1,4 @@
-"""The states that are awkward to catch on a live cluster. tests/live/test_explain.py has the usual ones."""
+"""The states that are hard to catch on a cluster. tests/live/commands/test_explain.py has the usual ones."""
 
 from datetime import UTC, datetime
 

@@ -8,8 +8,7 @@ from rich.console import Console
 
 from sandbox.objects import deployment, hybrid_node, local_nodes, node, pod, virtual_node
 from sandbox.placed import placed
-from tests.live.outcomes import HYBRID, policy, pool
-from tests.live.placing import BURST, LOCAL_PREFER
+from tests.live.support.builders import BURST, HYBRID, LOCAL_PREFER, policy, pool
 from webhook.cli.status_screen import render
 from webhook.dryrun.simulation.overlay import Overlay
 from webhook.dryrun.status import status

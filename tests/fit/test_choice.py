@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from sandbox import objects
-from tests.fit.test_filters import DB, WEB, apart, expression, pod
+from tests.fit.builders import DB, WEB, apart, expression, pod
 from webhook.fit import Snapshot
 from webhook.fit.preemption import preemption
 from webhook.fit.scoring import best_node

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.fit.builders import DB, apart, pod
 from tests.fit.storage import DRIVER, claim, csi_driver, ephemeral, storage_class, uses, volume
-from tests.fit.test_filters import DB, apart, pod
-from tests.fit.test_volumes import WEB, Cluster, bound
+from tests.fit.volume_cluster import WEB, Cluster, bound
 from webhook.cluster.trim import trimmed
 from webhook.fit import uncovered
 from webhook.model.decode import convert

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fit.attach_cases import IN_TREE
+from tests.fit.builders import pod
 from tests.fit.storage import (
     BIND_COMPLETED,
     DRIVER,
@@ -18,8 +19,7 @@ from tests.fit.storage import (
     uses,
     volume,
 )
-from tests.fit.test_filters import pod
-from tests.fit.test_volumes import WEB, Cluster, claims, users
+from tests.fit.volume_cluster import WEB, Cluster, claims, users
 from webhook.fit.preemption import preemption
 
 CLASS, OTHER = storage_class("disk", DRIVER), "files.example.com"

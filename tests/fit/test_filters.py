@@ -1,48 +1,24 @@
 import pytest
 
 from sandbox import objects
+from tests.fit.builders import DB, WEB, apart, expression, listens, near, pod
 from webhook.cluster.trim import trimmed
 from webhook.fit import Objection, Snapshot, summarize
 from webhook.fit.resources import requests
 from webhook.model.affinity import REQUIRED
 from webhook.model.decode import convert
 from webhook.model.node import Node
-from webhook.model.pod import Pod
 from webhook.model.quantity import thousandths
 
-DB = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "zone"}
-WEB = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "zone"}
 EVEN = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **WEB}
-
-
-def pod(name="web", namespace="shop", status=None, **spec):
-    manifest = objects.pod(name, **spec)
-    manifest["metadata"] |= {"uid": name, "namespace": namespace}
-    return convert(manifest | {"status": status}, Pod)
 
 
 def asks(cpu, name="app", **more):
     return {"name": name, "resources": {"requests": {"cpu": cpu}}, **more}
 
 
-def listens(**port):
-    return [{"ports": [{"containerPort": 80, "hostPort": 80, **port}]}]
-
-
-def near(*terms):
-    return {"podAffinity": {REQUIRED: list(terms)}}
-
-
-def apart(*terms):
-    return {"podAntiAffinity": {REQUIRED: list(terms)}}
-
-
 def on_nodes(*terms):
     return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": list(terms)}}}
-
-
-def expression(key, operator, *values):
-    return {"matchExpressions": [{"key": key, "operator": operator, "values": values}]}
 
 
 def refusal(candidate, *residents, **node_spec):

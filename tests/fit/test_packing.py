@@ -7,8 +7,8 @@ import pytest
 
 from sandbox import objects
 from tests.fit import storage
+from tests.fit.builders import apart, listens, pod
 from tests.fit.storage import DRIVER, HOST, NO_PROVISIONER
-from tests.fit.test_filters import apart, listens, pod
 from webhook.fit import Snapshot
 from webhook.fit.packing import fit_in_any_order
 from webhook.model.decode import convert

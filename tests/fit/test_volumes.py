@@ -3,6 +3,7 @@
 import pytest
 
 from sandbox import objects
+from tests.fit.builders import DB, near, pod
 from tests.fit.storage import (
     BIND_COMPLETED,
     DRIVER,
@@ -10,70 +11,32 @@ from tests.fit.storage import (
     OLD_REGION,
     OLD_ZONE,
     ONE_POD,
-    REGION,
     SELECTED_NODE,
     ZONE,
     claim,
     ephemeral,
     owned_by,
     storage_class,
-    stored,
     uses,
     volume,
     where,
 )
-from tests.fit.test_filters import DB, near, pod
-from webhook.fit import Snapshot
+from tests.fit.volume_cluster import WEB, Cluster, bound, claims, users
 from webhook.fit.claims import is_being_provisioned, is_tied_to_hosts
 from webhook.fit.preemption import preemption
 from webhook.model.decode import convert
 from webhook.model.node import Node
 from webhook.model.nodeset import describe
-from webhook.model.storage import Storage
 
 ON_A, ON_B = where(HOST, "a"), where(HOST, "b")
 NAMED_B = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["b"]}]}]
 LEAVING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
 LOCAL, ZONAL = storage_class(), storage_class("disk", DRIVER, zones=["z2"])
 FOR_DATA = {"namespace": "shop", "name": "data"}
-WEB = pod(volumes=uses("data"))
-
-
-class Cluster:
-    def __init__(self, *manifests, is_complete=True):
-        self.storage = Storage(is_complete=is_complete)
-        self.snapshot = Snapshot(lambda _: {}, self.storage)
-        for name, zone in ("a", "z1"), ("b", "z2"):
-            labels = {ZONE: zone, "zone": zone, REGION: "r1"}
-            self.snapshot.put_node(convert(objects.node(name, holds=4, labels=labels), Node))
-        self.put(*manifests)
-
-    def put(self, *manifests):
-        for each in manifests:
-            own = {"namespace": "shop"} if each["kind"] == "PersistentVolumeClaim" else {}
-            self.storage.put(stored(each | {"metadata": each["metadata"] | own}))
-        self.snapshot.storage_changed()
-
-    def nodes_for(self, asking):
-        found = self.snapshot.accepting(self.snapshot.needs(asking), asking.metadata, 2)
-        assert {each.name for each in found} == {"a", "b"} - self.snapshot.objections(asking).keys()
-        return "".join(sorted(each.name for each in found))
-
-
-def bound(name="data", metadata=None, **fields):
-    return claim(name, metadata={"annotations": BIND_COMPLETED, **(metadata or {})}, volumeName="v", **fields)
 
 
 def labelled(labels):
     return volume("v", metadata={"labels": labels})
-
-
-def users(count):
-    return [pod(f"web-{number}", volumes=uses(f"data-{number}")) for number in range(count)]
-
-
-def claims(count):
-    return [claim(f"data-{number}") for number in range(count)]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,98 @@
+"""The shipped dashboard and the quota alert, in a real Prometheus that scrapes the real controller."""
+
+import json
+import re
+
+from sandbox.autoscalers import ClusterAutoscaler
+from sandbox.chart import CHART
+from sandbox.objects import custom, deployment, pod, virtual_node, wait_for_spread
+from sandbox.waiting import wait_until
+from tests.live.support import growing
+from tests.live.support.builders import BURST, OURS, policy
+from tests.live.support.prometheus import Prometheus, controller_job
+
+DASHBOARD = json.loads((CHART / "dashboard.json").read_text())
+GPU = "nvidia.com/gpu"
+
+
+def queries(**variables):
+    """By the panel's title, as Grafana would send them."""
+    return [
+        (panel["title"], re.sub(r"\$(\w+)", lambda found: variables[found[1]], target["expr"]))
+        for panel in DASHBOARD["panels"]
+        for target in panel.get("targets", ())
+    ]
+
+
+def choices(prometheus):
+    """What each of the dashboard's menus offers."""
+    menus = (each for each in DASHBOARD["templating"]["list"] if each["type"] == "query")
+    asked = {each["name"]: re.fullmatch(r"label_values\((\w+), (\w+)\)", each["query"]) for each in menus}
+    return {
+        name: prometheus.get(f"label/{query[2]}/values", {"match[]": query[1]})
+        for name, query in asked.items()
+    }
+
+
+def wait_for_data(prometheus, panels):
+    def without_data():
+        return [
+            title for title, query in panels if not any(each.value > 0 for each in prometheus.query(query))
+        ]
+
+    try:
+        wait_until(lambda: not without_data())
+    except TimeoutError:
+        assert without_data() == []
+
+
+def full_quotas(prometheus):
+    firing = prometheus.query('ALERTS{alertname="PodplacerQuotaNearlyFull", alertstate="firing"}')
+    return {(each.labels["quota"], each.labels.get("namespace"), each.labels["resource"]) for each in firing}
+
+
+def bursting(name, **requests):
+    container = {"name": "app", "image": "app", "resources": {"limits": requests}}
+    return pod(name, labels={BURST: "enforce"}, containers=[container])
+
+
+def test_every_panel_has_data_and_a_quota_that_fills_raises_its_alert(cluster, api, tmp_path):
+    with Prometheus(tmp_path, controller_job(cluster.controller)) as prometheus:
+        virtual = virtual_node()
+        virtual["status"]["allocatable"][GPU] = "8"
+        cluster.add_nodes(virtual)
+        growing.apply_pools(cluster)
+        limits = {"pool": "burst", "hard": {"cpu": "11"}, "perNamespace": {"cpu": "10"}}
+        api.apply(custom(OURS, "PlacementQuota", "serverless", limits))
+        cluster.cleanup.callback(api.delete, "PlacementQuota", "serverless")
+        tiers = ({"pool": name, "max": 1, "waitFor": "10m"} for name in ("spot", "on-demand"))
+        cluster.apply_policy(policy(*tiers, kind="ClusterPlacementPolicy"))
+        wait_until(lambda: prometheus.query('podplacer_asks_total{pool="spot"}'))
+
+        api.create(deployment(replicas=3))
+        api.create(bursting("first", cpu="8", memory="1Gi", **{GPU: "1"}))
+        panels = queries(namespace=api.namespace, pool=".*", __rate_interval="5m")
+        until_answered = [each for each in panels if each[0] == "Asks under way"]
+        wait_for_data(prometheus, until_answered)
+        cluster.cleanup.enter_context(ClusterAutoscaler(api, growing.groups()))
+        wait_for_spread(api, {"spot": 1, "on-demand": 1, "gated": 1, "virtual": 1})
+        wait_for_data(prometheus, [each for each in panels if each not in until_answered])
+        assert len(panels) == sum(each["type"] != "row" for each in DASHBOARD["panels"])
+        offered = choices(prometheus)
+        assert api.namespace in offered["namespace"]
+        assert {"burst", "spot", "on-demand"} <= set(offered["pool"])
+        waiting = {"namespace": api.namespace, "policy": "ClusterPlacementPolicy/web", "reason": "AtCap"}
+        wait_until(lambda: prometheus.query(dict(panels)["What waits now"]) == [(waiting, 1)])
+        assert full_quotas(prometheus) == set()
+
+        of_team, of_all = ("serverless", api.namespace, "cpu"), ("serverless", None, "cpu")
+        api.create(bursting("second", cpu="1"))
+        wait_until(lambda: full_quotas(prometheus) == {of_team})
+        cluster.new_namespace().create(bursting("third", cpu="1"))
+        wait_until(lambda: full_quotas(prometheus) == {of_team, of_all})
+        assert {rule["health"] for group in prometheus.get("rules")["groups"] for rule in group["rules"]} == {
+            "ok"
+        }
+
+        api.delete("PlacementQuota", "serverless")
+        wait_until(lambda: not full_quotas(prometheus))

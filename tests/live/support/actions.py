@@ -1,0 +1,72 @@
+"""Changes to the cluster that several test files make."""
+
+from sandbox.api import ALL_NAMESPACES
+from sandbox.objects import custom, pod
+from sandbox.waiting import wait_until
+from sandbox.watch import PodRecorder
+from tests.live.support.builders import MEMBER, pool
+from tests.live.support.readers import is_marked, readiness, refusal, wait_for_nodes
+
+
+def fills_only(api, workload, *names):
+    """On `mixed_nodes`, the workload fills these nodes, and the scheduler turns down its other pods."""
+    api.create(workload)
+    rest = workload["spec"]["replicas"] - 2 * len(names)
+    wait_for_nodes(api, dict.fromkeys(names, 2) | {"unschedulable": rest})
+
+
+def remove_workloads(api):
+    api.delete_all("Deployment")
+    wait_until(lambda: not api.list("ReplicaSet") and not api.list("Pod"))
+
+
+def roll(api):
+    api.patch("Deployment", "web", {"spec": {"template": {"metadata": {"annotations": {"rolled": "yes"}}}}})
+
+
+def apply_quota(cluster, manifest):
+    """Until the server has a quota for the test's namespace, and any controller has this version."""
+    answer = cluster.api.apply(manifest)
+    cluster.wait_until_admitted(pod("probe"), is_marked)
+    if cluster.controller.running:
+        wait_until(lambda: readiness(cluster.api, "PlacementQuota", manifest["metadata"]["name"]))
+    return answer
+
+
+def record_all(cluster):
+    return cluster.cleanup.enter_context(PodRecorder(cluster.api.within(ALL_NAMESPACES)))
+
+
+def add_pools(cluster, *names, **spec):
+    for name in names:
+        cluster.api.create(pool(name, {MEMBER: name}, **spec))
+    wait_until(lambda: all(cluster.api.get("PlacementPool", name).get("status") for name in names))
+
+
+def finish(api, pod):
+    api.patch("Pod", pod["metadata"]["name"], {"status": {"phase": "Succeeded"}}, subresource="status")
+
+
+def install(cluster, *flags):
+    cluster.stop_controllers()
+    cluster.register(*flags)
+    controller = cluster.start_controller(*flags)
+    cluster.restart_server(*flags)
+    cluster.wait_for_leader(controller)
+
+
+def create_rollout(cluster, labels):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "labels.example.com",
+        "scope": "Namespaced",
+        "names": {"kind": "Rollout", "plural": "rollouts"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    name = "rollouts.labels.example.com"
+    cluster.api.create(custom("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec))
+    cluster.cleanup.callback(cluster.api.delete, "CustomResourceDefinition", name)
+    rollout = custom("labels.example.com/v1", "Rollout", "web", {})
+    rollout["metadata"]["labels"] = labels
+    wait_until(lambda: not refusal(cluster.api.create, rollout, dry_run=True))
+    return cluster.api.create(rollout)
