@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from webhook.model import names
 
@@ -15,12 +15,6 @@ _POLICY = {
     "omitStages": ["RequestReceived"],
     "rules": [{"level": "Metadata", "users": [names.CONTROLLER_USER], "verbs": _WRITES}],
 }
-
-
-class Write(NamedTuple):
-    resource: str
-    name: str
-    has_failed: bool
 
 
 class AuditLog:
@@ -40,11 +34,6 @@ class AuditLog:
 
     def take(self) -> Counter[str]:
         """By resource, since the last call. A request that failed counts too."""
-        return Counter(each.resource for each in self.take_each())
-
-    def take_each(self) -> list[Write]:
-        """The same, in order."""
         lines = self._log.read_text().split("\n")[self._taken : -1]
         self._taken += len(lines)
-        answered = ((each["objectRef"], each["responseStatus"]["code"]) for each in map(json.loads, lines))
-        return [Write(target["resource"], target.get("name", ""), code >= 400) for target, code in answered]
+        return Counter(json.loads(line)["objectRef"]["resource"] for line in lines)

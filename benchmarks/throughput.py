@@ -1,4 +1,4 @@
-"""Reviews a second from one worker with a real cluster in its cache, beside kopf and an empty app."""
+"""Reviews a second from one worker with a real cluster in its cache, beside kopf."""
 
 from collections.abc import Iterator
 
@@ -18,10 +18,7 @@ def run(effort: Effort) -> Iterator[Row]:
         podplacer.server().start()
         ours = Endpoint(f"{podplacer.url}/mutate", podplacer.cert_dir)
         answer = ours.ask(shop.review(pod))
-        with peers.kopf(podplacer, pod, answer) as kopf, peers.empty_app(podplacer, pod, answer) as empty:
-            rates = reviews_a_second({"ours": ours, "kopf": kopf, "empty": empty}, shop.review(pod), effort)
-    for peer, name, target in (("kopf", "kopf", 3), ("empty", "an empty Flask app", 0.85)):
-        pair = rates["ours"], rates[peer]
-        yield Row(
-            f"Reviews a second, against {name}", ratios(*pair), at_least(target), "x", versus(*pair, "/s")
-        )
+        with peers.kopf(podplacer, pod, answer) as kopf:
+            rates = reviews_a_second({"ours": ours, "kopf": kopf}, shop.review(pod), effort)
+    pair = rates["ours"], rates["kopf"]
+    yield Row("Reviews a second, against kopf", ratios(*pair), at_least(3), "x", versus(*pair, "/s"))

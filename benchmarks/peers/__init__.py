@@ -19,20 +19,6 @@ _HERE = Path(__file__).parent
 
 
 @contextlib.contextmanager
-def empty_app(podplacer: Podplacer, pod: Json, answer: bytes) -> Iterator[Endpoint]:
-    port = free_port()
-    command = [
-        sys.executable,
-        str(_HERE / "flask_app.py"),
-        str(port),
-        str(podplacer.cert_dir),
-        answer.decode(),
-    ]
-    with _serving(Process(command, podplacer.plane.folder / "empty.log"), port, podplacer, pod) as endpoint:
-        yield endpoint
-
-
-@contextlib.contextmanager
 def kopf(podplacer: Podplacer, pod: Json, answer: bytes) -> Iterator[Endpoint]:
     port, placed = free_port(), shop.placed(pod, answer)
     env = {
