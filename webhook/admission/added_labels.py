@@ -30,13 +30,14 @@ class _Object(Value, frozen=True):
 
 
 def added_labels(raw: msgspec.Raw, metadata: ObjectMeta) -> dict[str, str]:
-    """The API server lists the creator's fields in managedFields before it calls any webhook."""
+    """The labels that the pod's creator did not write.
+
+    The API server lists the creator's fields in managedFields before it calls any webhook.
+    """
     # A pod with a uid is a stored one in a dry run, and its labels may have been edited in the file.
     managers = () if metadata.uid else decode(raw, _Object).metadata.managed_fields
     if not managers:
         return {}
-    return {
-        key: value
-        for key, value in metadata.labels.items()
-        if key not in _ALWAYS_READ and all(f"f:{key}" not in each.fields.metadata.labels for each in managers)
-    }
+    written = {key.removeprefix("f:") for manager in managers for key in manager.fields.metadata.labels}
+    written |= _ALWAYS_READ
+    return {key: value for key, value in metadata.labels.items() if key not in written}

@@ -1,4 +1,4 @@
-"""What a new pod gets: all of its plan at once, a spill later, or the gate."""
+"""What the webhook adds to a new pod: its whole plan, its first tier with a spill to come, or the gate."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.admission.quotas import enforced_in
+from webhook.admission.quotas import enforced_quotas
 from webhook.fit import has_stock_scheduler
 from webhook.model import names
 from webhook.model.base import ObjectMeta
@@ -36,7 +36,8 @@ from webhook.rules.size import check_pod
 Entry = Literal["none", "direct", "spill", "gate"]
 
 _NO_PLAN = Plan("")
-_MOST_EXCLUDING_TERMS = 8  # with too few, a pod is kept off more nodes than it need be
+# With too few spare terms, a pod is kept off more nodes than its quotas require.
+_MOST_EXCLUDING_TERMS = 8
 
 
 class Admission(NamedTuple):
@@ -52,11 +53,12 @@ class Admission(NamedTuple):
 def admit(
     pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: Settings, *, must_wait: bool = False
 ) -> Admission:
-    """Raises DeniedError for a pod that could never be scheduled. The pod's namespace must be filled in.
+    """The pod as the webhook admits it. Its namespace must be filled in.
 
-    With `must_wait` the pod is gated and marked, as if it could enter the pool of a quota.
+    Raises DeniedError if it could never be scheduled. With `must_wait` it gets the gate and the quota label,
+    as if it could enter the pool of a quota.
     """
-    quotas = enforced_in(pod.metadata.namespace, view, settings)
+    quotas = enforced_quotas(pod.metadata.namespace, view, settings)
     admission = _admit(pod, owners, quotas, view, settings, must_wait)
     enforced_plan = admission.choice.plan if settings.ordering == "strict" else None
     metadata = with_quota_mark(admission.pod.metadata, must_wait or bool(quotas))
@@ -83,32 +85,32 @@ def _admit(
         if quotas:
             check_pod(pod.spec, _NO_PLAN)
         is_gated = must_wait or bool(quotas and entered(quotas, pod.spec, view.nodes))
-        spec = edits.gated(_with_room_to_exclude(pod.spec, quotas) if is_gated else pod.spec, is_gated)
+        spec = edits.gated(_with_spare_terms_for_quotas(pod.spec, quotas) if is_gated else pod.spec, is_gated)
         return Admission(replace(pod, metadata=own, spec=spec), choice, "gate" if is_gated else "none")
-    arrived, earlier = pod.spec, read_notes(pod.metadata)
-    cleaned = _stripped(pod, earlier, plan, view, settings) if earlier and plan.tiers else None
+    arrived, old_notes = pod.spec, read_notes(pod.metadata)
+    cleaned = _stripped(pod, old_notes, plan, view, settings) if old_notes and plan.tiers else None
     pod = replace(pod, spec=cleaned.spec) if cleaned else pod
     check_pod(pod.spec, plan)
     tiers, warnings = eligible(pod.spec, plan)
     spec = edits.with_rules(pod.spec, plan.rules)
     entry: Entry = "direct"
     if settings.ordering == "soft":
-        tiers = _not_closed(tiers, plan)
+        tiers = _open_tiers(tiers, plan)
         warnings += soft_warnings(plan, settings)
     else:
         entry = "gate" if must_wait else _entry(spec, plan, tiers, view.nodes)
-        if quotas and entry != "gate" and entered(quotas, _entered(spec, plan, tiers, entry), view.nodes):
+        if quotas and entry != "gate" and entered(quotas, _placed(spec, plan, tiers, entry), view.nodes):
             entry = "gate"
         warnings += _scheduler_warnings(spec, plan, entry, settings) if spec.scheduler_name else ()
-    certain = tiers[0] if entry == "spill" or _is_alone(plan, tiers) else None
+    certain = tiers[0] if entry == "spill" or _has_one_tier(plan, tiers) else None
     only = fingerprint(certain.nodes) if certain and entry == "gate" and len(plan.tiers) == 1 else ""
     notes = Notes(1, choice.requested, workload_of(own, tuple(owners)), only)
-    spec = edits.gated(_entered(spec, plan, tiers, entry), entry == "gate")
-    spec = _with_room_to_exclude(spec, quotas) if quotas and entry == "gate" else spec
+    spec = edits.gated(_placed(spec, plan, tiers, entry), entry == "gate")
+    spec = _with_spare_terms_for_quotas(spec, quotas) if quotas and entry == "gate" else spec
     spec = edits.only_needed(pod.spec, spec, view.nodes)
     notes = noting(notes, pod.spec, spec)
-    if earlier and spec == arrived:  # it has just what we would give it
-        notes, cleaned = replace(notes, added=earlier.added), None
+    if old_notes and spec == arrived:  # The pod arrived with just what we would give it.
+        notes, cleaned = replace(notes, added=old_notes.added), None
     placed = Pod(
         marked(unmarked(pod.metadata, plan), plan.source, notes, [certain] if certain else []),
         spec,
@@ -118,14 +120,14 @@ def _admit(
 
 
 def _stripped(pod: Pod, notes: Notes, plan: Plan, view: View, settings: Settings) -> Stripped:
-    """A pod from a backup, or a copy, arrives with the tier that it once had."""
+    """Takes off what we added to a pod before. One from a backup, or a copy, still has its old tier."""
     pools, key = view.catalog.pools, admitting_policy(pod.metadata, settings)
     policy = key and view.catalog.policy(key)
     former = composer_for(pools, settings).compiled(policy) if policy else plan
     tiers = (*plan.tiers, *(former.tiers if isinstance(former, Plan) else ()))
-    sets = (pools.virtual, *(each.nodes for each in pools), *(each.nodes for each in tiers))
-    keys = {each.key for nodes in sets for term in nodes for each in term.match_expressions}
-    domains = {each.topology_key for each in pod.spec.topology_spread_constraints if each.is_hard}
+    sets = (pools.virtual, *(pool.nodes for pool in pools), *(tier.nodes for tier in tiers))
+    keys = {expression.key for nodes in sets for term in nodes for expression in term.match_expressions}
+    domains = {spread.topology_key for spread in pod.spec.topology_spread_constraints if spread.is_hard}
     return stripped(pod.spec, notes, keys | domains | {names.POOL_ID_LABEL})
 
 
@@ -148,14 +150,14 @@ def _scheduler_warnings(spec: PodSpec, plan: Plan, entry: Entry, settings: Setti
     )
 
 
-def _not_closed(tiers: tuple[Tier, ...], plan: Plan) -> tuple[Tier, ...]:
-    """A cap of 0 needs no counting, so it holds with no controller too, if the pod has somewhere else."""
+def _open_tiers(tiers: tuple[Tier, ...], plan: Plan) -> tuple[Tier, ...]:
+    """The tiers whose cap is not 0, or all if that leaves none. Such a cap holds without a controller."""
     if plan.tiers and not tiers:
         raise DeniedError(f"{plan.origin} needs the missing PlacementPool {plan.missing_pools[0]}; create it")
     return tuple(tier for tier in tiers if not tier.is_closed) or tiers
 
 
-def _is_alone(plan: Plan, tiers: tuple[Tier, ...]) -> bool:
+def _has_one_tier(plan: Plan, tiers: tuple[Tier, ...]) -> bool:
     return len(tiers) == 1 and not plan.missing_pools
 
 
@@ -173,24 +175,27 @@ def _entry(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...], nodes: NodeIndex)
     )
 
 
-def _entered(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...], entry: Entry) -> PodSpec:
+def _placed(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...], entry: Entry) -> PodSpec:
     if not plan.tiers:
         return spec
-    if _is_alone(plan, tiers):
+    if _has_one_tier(plan, tiers):
         return edits.confining(
             edits.selecting(edits.opening(spec, tiers), tiers[0].pool.selector), tiers[0].nodes
         )
     if entry == "gate":
-        return _with_room_to_narrow(spec, plan, tiers)
+        return _with_spare_terms_for_tiers(spec, plan, tiers)
     spec = edits.opening(spec, tiers[:1] if entry == "spill" else tiers)
     if not plan.ordered:
         return spec
     return edits.preferring(edits.confining(spec, nodes_of(tiers)), edits.preferences(tiers))
 
 
-def _with_room_to_exclude(spec: PodSpec, quotas: Sequence[PoolQuota]) -> PodSpec:
-    """To keep a pod out of a pool that several labels select takes a term for each."""
-    required, pools = spec.node_affinity.required, {each.tier.nodes for each in quotas}
+def _with_spare_terms_for_quotas(spec: PodSpec, quotas: Sequence[PoolQuota]) -> PodSpec:
+    """Repeats the required terms, which a gated pod cannot gain later.
+
+    Keeping it out of a quota's pool takes a term for each label that selects the pool.
+    """
+    required, pools = spec.node_affinity.required, {covering.tier.nodes for covering in quotas}
     terms = math.prod(len(without(ANYWHERE, nodes)) for nodes in pools)
     if required is None or terms < 2:
         return spec
@@ -198,8 +203,8 @@ def _with_room_to_exclude(spec: PodSpec, quotas: Sequence[PoolQuota]) -> PodSpec
     return edits.requiring(spec, repeated(required, copies * min(terms, _MOST_EXCLUDING_TERMS)))
 
 
-def _with_room_to_narrow(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...]) -> PodSpec:
+def _with_spare_terms_for_tiers(spec: PodSpec, plan: Plan, tiers: tuple[Tier, ...]) -> PodSpec:
     copies = sum(map(len, {tier.nodes for tier in tiers})) + len(plan.missing_pools)
     spec = edits.requiring(spec, repeated(spec.node_affinity.required, copies))
-    # This counts only if the gate is lifted without a release, which replaces it.
+    # A release replaces this preference, so it counts only if someone else lifts the gate.
     return edits.preferring(spec, edits.preferences(tiers[:2])) if plan.ordered else spec

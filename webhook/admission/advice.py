@@ -1,4 +1,4 @@
-"""Warnings that several kinds share."""
+"""Warnings that the checks of pods, workloads, policies and Namespaces share."""
 
 from collections.abc import Iterable, Iterator
 
@@ -37,7 +37,8 @@ def about_autoscaling(pool: Pool, view: View) -> Iterator[str]:
 
 def about_node_names(plan: Plan) -> Iterator[str]:
     rules = plan.rules
-    keys = (*rules.node_selector, *(each.key for term in rules.required for each in term.match_expressions))
+    keys = {expression.key for term in rules.required for expression in term.match_expressions}
+    keys.update(rules.node_selector)
     names_nodes = HOSTNAME in keys or any(term.match_fields for term in rules.required)
     autoscaled = dict.fromkeys(tier.name for tier in plan.tiers if tier.pool.autoscaled)
     if names_nodes and autoscaled:
@@ -54,9 +55,9 @@ def labels_as_annotations(metadata: ObjectMeta) -> Iterator[str]:
 
 
 def about_a_single_pod(admission: Admission) -> Iterator[str]:
-    """A minimum is kept at the gate, and a percentage max, which rounds down, beats it."""
-    tiers = [each for each in admission.tiers if is_below_percentage(each, 0, 1)]
-    tier = next((each for each in tiers if each.minimum), None)
+    """Warns where a tier's minimum takes a workload's only pod. A percentage max rounds down, and wins."""
+    tiers = [tier for tier in admission.tiers if is_below_percentage(tier, 0, 1)]
+    tier = next((tier for tier in tiers if tier.minimum), None)
     if tier and tier is not tiers[0] and admission.entry == "gate":
         yield (
             f"it has one pod, and a minimum rounds up, so that pod goes to tier {tier.name} "
@@ -65,7 +66,7 @@ def about_a_single_pod(admission: Admission) -> Iterator[str]:
 
 
 def about_placement(admission: Admission, view: View) -> Iterator[str]:
-    """For the person who applies a workload or a bare pod."""
+    """Warnings about empty tiers and a missing controller, for whoever applies a workload or a pod."""
     if admission.choice.source.startswith("label/"):
         yield from empty_tiers(admission.tiers, view)
     if admission.entry in ("spill", "gate") and view.lacks_controller():

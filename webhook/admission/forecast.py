@@ -13,22 +13,22 @@ from webhook.podspec.quotas import entered
 
 
 def forecast(admission: Admission, nodes: NodeIndex) -> list[str]:
+    if admission.entry not in ("spill", "gate"):
+        return []
     return _by_tier(admission, nodes) + _by_quota(admission, nodes)
 
 
 def _by_quota(admission: Admission, nodes: NodeIndex) -> list[str]:
     spec = confining(opening(admission.pod.spec, admission.tiers), nodes_of(admission.tiers) or ANYWHERE)
-    if admission.entry not in ("spill", "gate"):
-        return []
     return [
-        f"pool {each.quota.pool}: the controller lets it in only while {each.quota.key} has a place for it"
-        for each in entered(admission.quotas, spec, nodes)
+        f"pool {quota.pool}: the controller lets it in only while {quota.key} has a place for it"
+        for quota in (covering.quota for covering in entered(admission.quotas, spec, nodes))
     ]
 
 
 def _by_tier(admission: Admission, nodes: NodeIndex) -> list[str]:
     plan, tiers = admission.choice.plan, admission.tiers
-    if plan is None or not plan.tiers or admission.entry not in ("spill", "gate"):
+    if plan is None or not plan.tiers:
         return []
     if admission.entry == "spill":
         when = f"once the scheduler finds no room in {tiers[0].name}{_after_wait(tiers[0])}"

@@ -1,4 +1,7 @@
-"""A Job whose nodeSelector a queue wrote. Kueue retries a denial for ever, and holds its quota meanwhile."""
+"""Admits the pods of a Job whose nodeSelector a queue wrote.
+
+They are gated and not denied, because Kueue retries a denial for ever and holds its quota meanwhile.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from webhook.admission.additions import Admission, admit
-from webhook.admission.quotas import enforced_in
+from webhook.admission.quotas import enforced_quotas
 from webhook.model.base import ObjectMeta
 from webhook.model.nodeset import ANYWHERE
 from webhook.model.plan import Rules
@@ -34,11 +37,11 @@ def admit_or_gate(pod: Pod, owners: Sequence[ObjectMeta], view: View, settings: 
         own = unmarked(pod.metadata)
         notes = Notes(1, choice.requested, workload_of(own, tuple(owners)))
         spec = edits.gated(edits.with_rules(pod.spec, _fixed_at_creation(choice.plan.rules)), True)
-        is_under_quota = bool(enforced_in(own.namespace, view, settings))
+        is_under_quota = bool(enforced_quotas(own.namespace, view, settings))
         gated = Pod(with_quota_mark(marked(own, choice.source, notes, []), is_under_quota), spec, pod.status)
         return Admission(gated, choice, "gate", warnings=(f"the pod stays gated: {error}",))
 
 
 def _fixed_at_creation(rules: Rules) -> Rules:
-    """The controller adds the required nodes at a release, by the policy as it is then."""
+    """The rules that cannot be added to a pod later. The controller adds those on nodes at the release."""
     return dataclasses.replace(rules, node_selector={}, required=ANYWHERE)

@@ -1,4 +1,4 @@
-"""A Namespace's labels, as they are applied. They are never denied."""
+"""Warnings about a Namespace's labels as it is applied. A Namespace is never denied."""
 
 from collections.abc import Iterable, Iterator
 
@@ -36,7 +36,7 @@ def check(request: Request, view: View, settings: Settings) -> Response:
 
 
 def runs_outside(pod: Pod, fence: Fence, view: View) -> bool:
-    """A fence lets DaemonSets pass, and moves no pod that was there first."""
+    """Whether a pod runs on a node outside the fence. DaemonSets' pods and ending pods do not count."""
     node = view.nodes.get(pod.spec.node_name)
     if node is None or pod.belongs_to_a_node or pod.is_finished or pod.is_terminating:
         return False
@@ -44,7 +44,7 @@ def runs_outside(pod: Pod, fence: Fence, view: View) -> bool:
 
 
 def about_pods_outside(pods: Iterable[Pod], fence: Fence, view: View) -> str:
-    """Empty where none of them runs outside."""
+    """A warning that counts the pods which run outside the fence, or "" if none does."""
     count = sum(runs_outside(pod, fence, view) for pod in pods)
     if not count:
         return ""

@@ -1,4 +1,4 @@
-"""A new pod: its placement, and its namespace's fence."""
+"""The handlers for pods: placing a new one, enforcing its fence and quotas, and guarding updates."""
 
 import itertools
 
@@ -8,8 +8,8 @@ from webhook.admission import advice
 from webhook.admission.added_labels import added_labels
 from webhook.admission.additions import admit
 from webhook.admission.jobs import admit_or_gate
-from webhook.admission.quotas import enforced_in, require_the_gate, ways_round, would_look_unseen
-from webhook.admission.resizes import past_a_cap
+from webhook.admission.quotas import enforced_quotas, outage_guard_may_refuse, quota_denials, require_the_gate
+from webhook.admission.resizes import cap_denials
 from webhook.admission.response import Response
 from webhook.admission.review import Request, UserInfo
 from webhook.admission.users import is_from_a_daemon_set, is_pool_admin, may_pass_quotas
@@ -33,40 +33,43 @@ def place(request: Request, view: View, settings: Settings) -> Response:
     pod = in_namespace(arrived, request)
     namespace, user = pod.metadata.namespace, request.user_info or UserInfo()
     if admission_exemption(pod):
-        metadata = with_quota_mark(arrived.metadata, _needs_quota_mark(pod, user, view, settings))
-        marked = replace(arrived, metadata=metadata)
-        return Response(patch=patch_between(arrived, _noting_no_fence(marked, namespace, view, settings)))
+        metadata = with_quota_mark(arrived.metadata, _needs_quota_label(pod, user, view, settings))
+        labelled = replace(arrived, metadata=metadata)
+        return Response(patch=patch_between(arrived, _label_if_unfenced(labelled, namespace, view, settings)))
     chain = owners_of(pod.metadata, namespace, view)
     added = added_labels(request.object, pod.metadata)
     as_created = _without_labels(pod, added)
     admission = admit_or_gate(as_created, chain.owners, view, settings)
-    if would_look_unseen(admission.pod, user, view, settings):
+    if outage_guard_may_refuse(admission.pod, user, view, settings):
         admission = admit(as_created, chain.owners, view, settings, must_wait=True)
     warnings = admission.warnings
     if not pod.metadata.owner_references:
         warnings += (*advice.labels_as_annotations(pod.metadata), *advice.about_placement(admission, view))
     spec, removals = admission.stripped or (arrived.spec, [])
-    placed = _noting_no_fence(_with_labels(admission.pod, added), namespace, view, settings)
+    placed = _label_if_unfenced(_with_labels(admission.pod, added), namespace, view, settings)
     patch = removals + patch_between(replace(arrived, spec=spec), placed)
     return Response(patch=patch, warnings=warnings, placed_by=admission.choice.source)
 
 
-def _needs_quota_mark(exempt: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
-    if enforced_in(exempt.metadata.namespace, view, settings):
+def _needs_quota_label(exempt: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
+    if enforced_quotas(exempt.metadata.namespace, view, settings):
         return True
-    unmarked = replace(exempt, metadata=with_quota_mark(exempt.metadata, False))
-    return would_look_unseen(unmarked, user, view, settings)
+    unlabelled = replace(exempt, metadata=with_quota_mark(exempt.metadata, False))
+    return outage_guard_may_refuse(unlabelled, user, view, settings)
 
 
-def _noting_no_fence(pod: Pod, namespace: str, view: View, settings: Settings) -> Pod:
-    """With this value on its quota label, the API server calls `check_fence` if it does know of a fence."""
+def _label_if_unfenced(pod: Pod, namespace: str, view: View, settings: Settings) -> Pod:
+    """Sets the quota label to `unfenced` if our cache shows no fence on the namespace.
+
+    The API server then calls `check_fence` only if it knows of one.
+    """
     if not has_quota_mark(pod.metadata) or pod.is_gated or read_fence(view.namespace(namespace), settings):
         return pod
     return _with_labels(pod, {names.QUOTA_LABEL: names.QUOTA_MARK_UNFENCED})
 
 
 def answer_probe(request: Request, view: View, settings: Settings) -> Response:
-    """The controller's dry run, by which it learns that new pods would reach us."""
+    """Answers the dry run by which the controller learns, before it evicts, that new pods reach us."""
     if not request.dry_run:
         return Response()
     pod = decode(request.object, Pod)
@@ -78,25 +81,25 @@ def answer_probe(request: Request, view: View, settings: Settings) -> Response:
 
 
 def check_final(request: Request, view: View, settings: Settings) -> Response:
-    """Runs on the final object, after every webhook that could have undone our work."""
+    """Denies a new pod that could pass a quota or leave its fence, after all webhooks have changed it."""
     pod, user = in_namespace(decode(request.object, Pod), request), request.user_info or UserInfo()
     namespace = pod.metadata.namespace
     if namespace in names.EXCLUDED_NAMESPACES or is_from_a_daemon_set(pod, user):
         return Response()
     if not may_pass_quotas(pod, user, settings):
         require_the_gate(pod, view, settings)
-    # Unless a pod is marked as unfenced, the call is for a fence, so a cache that shows none is behind.
-    _hold_the_fence(pod, view, settings, trusts_cache=is_marked_unfenced(pod.metadata))
+    # Unless a pod is labelled as unfenced, the call is for a fence, so a cache that shows none is behind.
+    _enforce_fence(pod, view, settings, trusts_cache=is_marked_unfenced(pod.metadata))
     return Response()
 
 
 def check_fence(request: Request, view: View, settings: Settings) -> Response:
-    """For a pod that we marked as unfenced, in a namespace that the API server knows to be fenced."""
-    _hold_the_fence(in_namespace(decode(request.object, Pod), request), view, settings, trusts_cache=False)
+    """Checks a pod that we labelled as unfenced, where the API server knows of a fence."""
+    _enforce_fence(in_namespace(decode(request.object, Pod), request), view, settings, trusts_cache=False)
     return Response()
 
 
-def _hold_the_fence(pod: Pod, view: View, settings: Settings, *, trusts_cache: bool) -> None:
+def _enforce_fence(pod: Pod, view: View, settings: Settings, *, trusts_cache: bool) -> None:
     fence = read_fence(view.namespace(pod.metadata.namespace), settings)
     if fence is None and not trusts_cache:
         fence = read_fence(view.namespace(pod.metadata.namespace, fresh=True), settings)
@@ -105,11 +108,11 @@ def _hold_the_fence(pod: Pod, view: View, settings: Settings, *, trusts_cache: b
 
 
 def guard(request: Request, view: View, settings: Settings) -> Response:
-    """For an update of a pod, or of its status or its size."""
+    """Denies an update of a pod, its status or its size that would take it past a quota or a cap."""
     if is_pool_admin(request.user_info or UserInfo(), settings):
         return Response()
     old, new = (in_namespace(decode(raw, Pod), request) for raw in (request.old_object, request.object))
-    denials = itertools.chain(ways_round(old, new, view, settings), past_a_cap(old, new, view, settings))
+    denials = itertools.chain(quota_denials(old, new, view, settings), cap_denials(old, new, view, settings))
     return Response(denial=next(denials, ""))
 
 

@@ -1,4 +1,4 @@
-"""A policy, a pool or a quota, as it is applied."""
+"""Checks a policy, a pool or a quota as it is applied."""
 
 from collections.abc import Iterator
 
@@ -30,31 +30,31 @@ def check(request: Request, view: View, settings: Settings) -> Response:
     kind = KINDS[request.kind.kind]
     manifest = decode_object(request.object)
     # An invalid object that is stored must still be able to lose its finalizers.
-    unchanged = request.operation == "UPDATE" and _meaning(decode_object(request.old_object)) == _meaning(
-        manifest
-    )
+    old = decode_object(request.old_object) if request.operation == "UPDATE" else None
+    unchanged = old is not None and _rule_fields(old) == _rule_fields(manifest)
     if unchanged or request.kind.kind in settings.disabled:
         return Response()
     try:
         check_spec(manifest.get("spec"))
         item = kind.parse(manifest)
         if isinstance(item, Pool):
-            return Response(warnings=list(_try_pool(item, view, settings)))
+            return Response(warnings=list(_check_pool(item, view, settings)))
         if isinstance(item, Quota):
             return Response(warnings=list(warnings_for(item, view, settings)))
-        return Response(warnings=list(_try_policy(item, view, settings)))
+        return Response(warnings=list(_check_policy(item, view, settings)))
     except InvalidError as error:
         return Response(denial=f"{key_of(kind, manifest)}: {error}")
 
 
-def _meaning(manifest: Json) -> object:
+def _rule_fields(manifest: Json) -> object:
     annotations = metadata_of(manifest).annotations
     ours = [annotations.get(key) for key in (names.WAIT_FOR, names.RETURN_AFTER, names.COUNT_PER)]
     return manifest.get("spec"), ours
 
 
-def _try_pool(pool: Pool, view: View, settings: Settings) -> Iterator[str]:
-    check_registration(pool)  # not in the parser: to skip a stored pool would leave its pods no tier
+def _check_pool(pool: Pool, view: View, settings: Settings) -> Iterator[str]:
+    # The parser does not check this, because skipping a stored pool would leave its pods no tier.
+    check_registration(pool)
     if pool.autoscaled:
         yield from advice.about_autoscaling(pool, view)
     else:
@@ -63,14 +63,15 @@ def _try_pool(pool: Pool, view: View, settings: Settings) -> Iterator[str]:
         yield f"spec.protect does nothing, because podplacer runs with --disable {NODES_INPUT}"
 
 
-def _try_policy(policy: Policy, view: View, settings: Settings) -> Iterator[str]:
+def _check_policy(policy: Policy, view: View, settings: Settings) -> Iterator[str]:
     # A composer of its own: the policy may never be stored, and must not fill the shared one.
     composer = Composer(view.catalog.pools, settings)
     compiled = composer.compiled(policy)
     if isinstance(compiled, InvalidError):
         raise compiled
-    check_unmerged_keys(compiled.rules)  # not in the parser: to skip a stored policy would lift its caps
-    check_annotations(compiled)  # likewise
+    # The parser does not check these, because skipping a stored policy would lift its caps.
+    check_unmerged_keys(compiled.rules)
+    check_annotations(compiled)
     check_plan(compiled)
     yield from compiled.warnings
     plan = composer.compose(NO_REQUEST, policy, None)

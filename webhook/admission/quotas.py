@@ -17,13 +17,16 @@ from webhook.rules.errors import DeniedError
 from webhook.rules.labels import burst_keys
 
 
-def enforced_in(namespace: str, view: View, settings: Settings) -> tuple[PoolQuota, ...]:
-    """It takes a controller."""
+def enforced_quotas(namespace: str, view: View, settings: Settings) -> tuple[PoolQuota, ...]:
+    """The quotas that cover a namespace. They are enforced only with `--ordering strict`."""
     return quotas_in(namespace, view) if settings.ordering == "strict" else ()
 
 
-def would_look_unseen(pod: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
-    """Whether the API server, whose caches differ from ours, might take the pod for one that we missed."""
+def outage_guard_may_refuse(pod: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
+    """Whether the outage guard might refuse this pod as one that we never saw.
+
+    The API server evaluates that guard from its own caches, which can differ from ours.
+    """
     labels, namespace = pod.metadata.labels, pod.metadata.namespace
     if settings.ordering == "soft" or pod.is_gated or namespace in names.EXCLUDED_NAMESPACES:
         return False
@@ -36,29 +39,29 @@ def would_look_unseen(pod: Pod, user: UserInfo, view: View, settings: Settings) 
 
 
 def require_the_gate(pod: Pod, view: View, settings: Settings) -> None:
-    """For a new pod as it will be stored."""
-    quotas, name = enforced_in(pod.metadata.namespace, view, settings), pod.spec.node_name
+    """Denies a new pod that could enter a quota's pool without waiting at our gate."""
+    quotas, name = enforced_quotas(pod.metadata.namespace, view, settings), pod.spec.node_name
     if not quotas or pod.is_gated:
         return
     if name:
         node = view.node(name)
-        for each in quotas:
-            if node is None or node.is_in(each.tier.nodes):
+        for covering in quotas:
+            if node is None or node.is_in(covering.tier.nodes):
                 state = "is in" if node else "does not exist, so it may come to be in"
                 raise DeniedError(
-                    f"spec.nodeName: the node {name} {state} the pool {each.quota.pool}, which "
-                    f"{each.quota.key} limits; remove nodeName, {WAY_OUT}"
+                    f"spec.nodeName: the node {name} {state} the pool {covering.quota.pool}, which "
+                    f"{covering.quota.key} limits; remove nodeName, {WAY_OUT}"
                 )
         return
-    for each in entered(quotas, pod.spec, view.nodes):
+    for covering in entered(quotas, pod.spec, view.nodes):
         raise DeniedError(
-            f"the pod could enter the pool {each.quota.pool} past {each.quota.key}, because it lacks "
+            f"the pod could enter the pool {covering.quota.pool} past {covering.quota.key}, because it lacks "
             "podplacer's gate; create it again, with no DaemonSet as its owner and no later webhook's change"
         )
 
 
 def warnings_for(quota: Quota, view: View, settings: Settings) -> Iterator[str]:
-    """For whoever applies it."""
+    """Warnings for whoever applies a quota that would not hold, or would gate every pod."""
     pool = view.catalog.pools.get(quota.pool)
     if settings.ordering == "soft":
         yield "--ordering soft enforces no quota; run the controller"
@@ -71,9 +74,9 @@ def warnings_for(quota: Quota, view: View, settings: Settings) -> Iterator[str]:
         )
 
 
-def ways_round(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[str]:
+def quota_denials(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[str]:
     """A denial for each way in which this update would get the pod round a quota."""
-    quotas = enforced_in(old.metadata.namespace, view, settings)
+    quotas = enforced_quotas(old.metadata.namespace, view, settings)
     if not quotas:
         return
     first = quotas[0].quota.key
@@ -82,9 +85,9 @@ def ways_round(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[s
     if old.is_gated and not new.is_gated:
         yield f"{first} covers this pod, so only podplacer lifts the gate {names.GATE}; wait, {WAY_OUT}"
     inside = entered(quotas, old.spec, view.nodes)
-    for each in entered(quotas, new.spec, view.nodes):
-        quota = each.quota
-        if each not in inside and not old.spec.node_name:
+    for covering in entered(quotas, new.spec, view.nodes):
+        quota = covering.quota
+        if covering not in inside and not old.spec.node_name:
             yield (
                 f"the toleration would open the pool {quota.pool} past {quota.key}; put it on the pod's "
                 f"template, {WAY_OUT}"

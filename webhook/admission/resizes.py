@@ -1,4 +1,4 @@
-"""A resize in place, which would take a pod past a limit that the controller has checked already."""
+"""Denies a resize in place that would take a pod past a limit which the controller has checked already."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,14 +13,14 @@ from webhook.placement.resolve import resolve_existing
 from webhook.placement.state.slots import slots_of, tier_of_node
 
 
-def past_a_cap(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[str]:
+def cap_denials(old: Pod, new: Pod, view: View, settings: Settings) -> Iterator[str]:
     rule = resolve_existing(old, view, settings) if settings.ordering == "strict" else None
     if rule is None or rule.counted is None:
         return
-    # A pool that is listed twice has one count, which its last listing bounds.
-    last_listings = {tier.nodes: tier for tier in rule.counted.tiers}
+    # A pool that is listed twice has one count, which the last of its tiers bounds.
+    last_tiers = {tier.nodes: tier for tier in rule.counted.tiers}
     for slot in slots_of(old, rule, tier_of_node(old, rule.counted, view.nodes), None, view.nodes):
-        tier = last_listings[slot.nodes]
+        tier = last_tiers[slot.nodes]
         yield from raised_requests(old, new, tier.max_resources, str(rule.key), f"the tier {tier.name}")
 
 

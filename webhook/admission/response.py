@@ -21,11 +21,11 @@ class Response:
         return "denied" if self.denial else "patched" if self.patch else "allowed"
 
     def audited(self) -> "Response":
-        """The same decision, reported and not carried out."""
+        """This response for audit mode: its denial or patch becomes a warning and an audit annotation."""
         if self.denial:
             key, report = "would-deny", self.denial
         elif self.patch:
-            changed = dict.fromkeys("/".join(each["path"].split("/")[1:3]) for each in self.patch)
+            changed = dict.fromkeys("/".join(operation["path"].split("/")[1:3]) for operation in self.patch)
             key, report = "would-patch", f"{self.placed_by or 'podplacer'} changes {', '.join(changed)}"
         else:
             return self

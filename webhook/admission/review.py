@@ -82,14 +82,14 @@ def encode_review(request: Request, response: Response) -> bytes:
         body["patchType"] = "JSONPatch"
         body["patch"] = msgspec.json.encode(response.patch)  # bytes are written as base64
     if response.warnings:
-        body["warnings"] = [_short(_one_line(each)) for each in dict.fromkeys(response.warnings)]
+        body["warnings"] = [_short(_one_line(warning)) for warning in dict.fromkeys(response.warnings)]
     if response.audit:
         body["auditAnnotations"] = response.audit
     return msgspec.json.encode({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": body})
 
 
 def _one_line(text: str) -> str:
-    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
 
 
 def _short(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Who makes a request."""
+"""Which users the guards on nodes, quotas and caps let pass."""
 
 from webhook.admission.review import UserInfo
 from webhook.model import names
@@ -11,7 +11,7 @@ _CONTROLLER_MANAGER = "system:kube-controller-manager"
 
 
 def is_pool_admin(user: UserInfo, settings: Settings) -> bool:
-    """Whether the guards let them pass."""
+    """Whether the user is our controller, or is exempt from the guards by name or by group."""
     named = user.username == names.CONTROLLER_USER or user.username in settings.guard_users
     return named or not {names.POOL_ADMINS, *settings.guard_groups}.isdisjoint(user.groups or ())
 
@@ -25,6 +25,6 @@ def is_from_a_daemon_set(pod: Pod, user: UserInfo) -> bool:
 
 
 def may_pass_quotas(pod: Pod, user: UserInfo, settings: Settings) -> bool:
-    """A kubelet creates only the mirrors of pods that it runs already."""
+    """Whether this user's new pod is exempt from quotas. A kubelet only mirrors pods that run already."""
     is_a_kubelet = "system:nodes" in (user.groups or ())
     return is_a_kubelet or is_pool_admin(user, settings) or is_from_a_daemon_set(pod, user)

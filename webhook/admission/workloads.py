@@ -17,7 +17,7 @@ from webhook.rules.errors import DeniedError
 from webhook.rules.labels import NO_REQUEST, LabelRequest, burst_keys, read_fence, read_labels, read_timings
 from webhook.rules.owners import owners_of
 
-# These were checked themselves, and a refusal of what they make would only stall them in silence.
+# Owners of these kinds were checked when applied, and refusing what they make would stall them in silence.
 _CHECKED_OWNERS = ("Deployment", "CronJob")
 
 
@@ -30,7 +30,8 @@ def check(request: Request, view: View, settings: Settings) -> Response:
         return Response()
     if request.operation == "UPDATE":
         old = decode_object(request.old_object)
-        if _placed_by(parse_workload(workload.kind, old, namespace), old) == _placed_by(workload, manifest):
+        before = _placement_fields(parse_workload(workload.kind, old, namespace), old)
+        if before == _placement_fields(workload, manifest):
             return Response()
     levels = (workload.template.metadata, *workload.owners)
     warnings = [warning for metadata in levels for warning in advice.labels_as_annotations(metadata)]
@@ -42,11 +43,12 @@ def check(request: Request, view: View, settings: Settings) -> Response:
             if any(key in metadata.labels for metadata in levels)
         ]
         return Response(warnings=warnings)
-    for metadata in levels:  # also a label that a nearer one hides
+    # Each level is read alone, so that a wrong label is found even where a nearer one hides it.
+    for metadata in levels:
         warnings += read_labels([metadata], settings)[1]
         read_timings(NO_REQUEST, [metadata])
     try:
-        warnings += _try_a_pod(workload, view, settings)
+        warnings += _check_template(workload, view, settings)
     except DeniedError as error:
         if not _may_be_from_a_queue(workload, request):
             raise
@@ -55,7 +57,7 @@ def check(request: Request, view: View, settings: Settings) -> Response:
 
 
 def _may_be_from_a_queue(workload: Workload, request: Request) -> bool:
-    """A queue writes its nodeSelector into a suspended Job, or into the object that makes the Job."""
+    """Whether a queue such as Kueue may have written the nodeSelector, of a suspended Job or its owner."""
     if workload.kind != "Job":
         return False
     if request.operation == "UPDATE":
@@ -63,28 +65,28 @@ def _may_be_from_a_queue(workload: Workload, request: Request) -> bool:
     return workload.metadata.controller is not None
 
 
-def _placed_by(workload: Workload, manifest: Json) -> object:
-    """All in a workload that decides where its pods go."""
+def _placement_fields(workload: Workload, manifest: Json) -> object:
+    """The fields of a workload that decide where its pods go."""
     spec = manifest.get("spec") or {}
     timings = [workload.metadata.annotations.get(key) for key in (names.WAIT_FOR, names.RETURN_AFTER)]
     return workload.metadata.labels, timings, spec.get("template"), spec.get("jobTemplate")
 
 
-def _try_a_pod(workload: Workload, view: View, settings: Settings) -> Iterator[str]:
+def _check_template(workload: Workload, view: View, settings: Settings) -> Iterator[str]:
     pod, namespace = workload.template, workload.metadata.namespace
     owners = workload.owners + owners_of(workload.metadata, namespace, view).owners
     admission = admit(pod, owners, view, settings)
-    if pod.spec.node_name and (fence := read_fence(view.namespace(namespace), settings)):
-        require_inside(pod.spec, fence, view)
     if pod.spec.node_name:
+        if fence := read_fence(view.namespace(namespace), settings):
+            require_inside(pod.spec, fence, view)
         require_the_gate(pod, view, settings)
     yield from admission.warnings
     yield from advice.about_placement(admission, view)
     yield from advice.about_a_single_pod(admission) if workload.pods == 1 else ()
-    yield from _off_the_template(admission.choice.requested, read_labels([pod.metadata], settings)[0])
+    yield from _warn_if_not_on_template(admission.choice.requested, read_labels([pod.metadata], settings)[0])
 
 
-def _off_the_template(requested: LabelRequest, on_template: LabelRequest) -> Iterator[str]:
+def _warn_if_not_on_template(requested: LabelRequest, on_template: LabelRequest) -> Iterator[str]:
     if on_template.labels:
         return
     for key, value in requested.labels.items():

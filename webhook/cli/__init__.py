@@ -11,7 +11,7 @@ from webhook.cli.options import context_option
 from webhook.cli.output import BAD_INPUT, note
 from webhook.model.errors import InvalidError
 
-# Each is the module webhook.cli.NAME, which has a `command`.
+# Each command is the module webhook.cli.NAME, which has a `command`.
 COMMANDS = (
     "preview",
     "review",
@@ -26,7 +26,7 @@ COMMANDS = (
     "release",
     "uninstall",
 )
-# As a shell reports those signals. click would exit 1, which means "denied".
+# A shell reports SIGINT and SIGPIPE with these statuses. click would exit 1, which means "denied".
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 

@@ -19,7 +19,7 @@ strict_option = click.option(
 
 
 def namespace_option(default: str | None = "default") -> Decorator:
-    """The command gets `namespace`. With no default, it is to take the context's."""
+    """The option `-n`. The command gets `namespace`, which is None where it should use the context's."""
     return click.option(
         "-n",
         "--namespace",
@@ -37,7 +37,7 @@ def _namespace(_: click.Context, __: click.Parameter, name: str | None) -> str |
 
 
 def fail_if_unchecked(problems: Iterable[str], warnings: int) -> None:
-    """For `--strict`."""
+    """Exits 1 for `--strict` if there is a problem or a warning, after a line for each."""
     lines = [*problems, *[f"{warnings} warning{'s' * (warnings > 1)}"] * bool(warnings)]
     for line in lines:
         note(f"strict: {line}")

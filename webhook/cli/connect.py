@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def connect_to_write(context: str | None) -> "Client":
-    """Names the cluster before anything is sent to it."""
+    """Connects, and names the cluster on stderr before anything is sent to it."""
     from webhook.cluster.client import Client
 
     client = Client.connect(context)
@@ -19,7 +19,7 @@ def connect_to_write(context: str | None) -> "Client":
 
 
 def connect_to_run(context: str | None, user_agent: str) -> "Client":
-    """The same for a long-running process, whose stderr is its log."""
+    """Connects a long-running process, and names the cluster in its log."""
     from webhook.cluster.client import Client
 
     client = Client.connect(context, user_agent=user_agent)

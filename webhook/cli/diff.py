@@ -64,7 +64,7 @@ def command(
         note(f"warning: {warning}")
     if output:
         print_json(
-            {"assumesEnforcing": is_auditing, "workloads": [each.as_json() for each in result.changes]}
+            {"assumesEnforcing": is_auditing, "workloads": [change.as_json() for change in result.changes]}
         )
     else:
         _print(result.changes, is_auditing)
@@ -79,12 +79,15 @@ def _as_applied(files: "FileView", client: "Client", settings: Settings) -> "Fil
     from webhook.files import FileView
 
     documents, warnings = [], list(files.warnings)
-    for each in files.documents:
-        if resource := resource_of(each):
-            documents.append(as_stored(each, client.get(resource, each.name, each.namespace), time.time()))
-            warnings += fences_kept(each, documents[-1])
-        elif makes_pods(each) or each.is_a(NODES):
-            warnings.append(f"{each} is left out; `podplacer simulate --cluster` tries workloads and Nodes")
+    for document in files.documents:
+        if resource := resource_of(document):
+            live = client.get(resource, document.name, document.namespace)
+            documents.append(as_stored(document, live, time.time()))
+            warnings += fences_kept(document, documents[-1])
+        elif makes_pods(document) or document.is_a(NODES):
+            warnings.append(
+                f"{document} is left out; `podplacer simulate --cluster` tries workloads and Nodes"
+            )
     if not documents:
         hint = (
             f" ({files.warnings[0]})"
@@ -96,13 +99,14 @@ def _as_applied(files: "FileView", client: "Client", settings: Settings) -> "Fil
 
 
 def _admission_warnings(documents: Sequence["Document"], view: "View", settings: Settings) -> Iterator[str]:
-    """Raises for an object that the cluster would not take."""
+    """The warnings that applying the documents would give. Raises InvalidError if one would be denied."""
     from webhook.dryrun.preview import preview
 
-    for each in preview(documents, view, settings):
-        if each.denial:
-            raise InvalidError(each.document.locate(""), f"{each.document} would be denied: {each.denial}")
-        yield from (f"{each.document}: {warning}" for warning in each.warnings)
+    for result in preview(documents, view, settings):
+        document = result.document
+        if result.denial:
+            raise InvalidError(document.locate(""), f"{document} would be denied: {result.denial}")
+        yield from (f"{document}: {warning}" for warning in result.warnings)
 
 
 def _print(changes: Sequence["Change"], is_auditing: bool) -> None:
@@ -111,7 +115,7 @@ def _print(changes: Sequence["Change"], is_auditing: bool) -> None:
         say()
     for change in changes:
         _print_change(change)
-    count, evictions = len(changes), sum(each.evictions for each in changes)
+    count, evictions = len(changes), sum(change.evictions for change in changes)
     if not count:
         say("No workload would change.", bold=True)
         return

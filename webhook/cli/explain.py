@@ -80,7 +80,7 @@ def _find(client: "Client", target: str, namespace: str) -> tuple[Resource, Json
 
 
 def _groups(client: "Client", owner: Json, namespace: str, view: "View") -> list[list[Pod]]:
-    """Read again, because the cluster's pods are trimmed of their reasons, and lack the finished ones."""
+    """The owner's pods in groups, listed again because `pods_of` drops reasons and finished pods."""
     from webhook.dryrun.owned import groups_of
 
     pods = (decode(item, Pod) for page in client.pages(PODS, namespace) for item in page.items or ())
@@ -90,7 +90,7 @@ def _groups(client: "Client", owner: Json, namespace: str, view: "View") -> list
 def _print_owner(
     title: str, owner: Json, groups: Sequence[Sequence[Pod]], explained: Callable[[Pod], "Explanation"]
 ) -> bool:
-    """Whether it has all its pods, and each has a node."""
+    """Prints each group of an owner's pods. Returns whether the owner has all its pods, each on a node."""
     from webhook.dryrun.owned import creation_failures, has_a_template
 
     pods, failures = [pod for group in groups for pod in group], creation_failures(owner)
@@ -110,10 +110,10 @@ def _print_owner(
 
 
 def _print(explanation: "Explanation", group: Sequence[Pod]) -> None:
-    """The explanation is that of the group's first pod."""
+    """Prints the explanation of a group's first pod, with the nodes of the whole group."""
     pod = explanation.pod
     if pod.spec.node_name:
-        nodes = _some_of(sorted({each.spec.node_name for each in group}), _NODES_NAMED)
+        nodes = _some_of(sorted({member.spec.node_name for member in group}), _NODES_NAMED)
         _row("node", nodes + (f", in tier {explanation.tier}" if explanation.tier else ""), "green")
     else:
         _row("node", f"none: the pod is {'gated' if pod.spec.scheduling_gates else 'Pending'}", "red")

@@ -36,7 +36,7 @@ def _nearest_context(ctx: click.Context, _: click.Parameter, name: str | None) -
 
 
 def files_option(*, required: bool = False) -> Decorator:
-    """`-f`. The command gets `files: tuple[str, ...]`."""
+    """The option `-f`. The command gets `files: tuple[str, ...]`."""
     return click.option(
         "-f",
         "--filename",
@@ -78,7 +78,7 @@ def _inputs(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> fr
     from webhook.rules.kinds import KINDS
 
     known = dict.fromkeys(_BURST_SPELLINGS, BURST_INPUT) | {
-        each.lower(): each for each in (NODES_INPUT, *KINDS)
+        name.lower(): name for name in (NODES_INPUT, *KINDS)
     }
     for name in names:
         if name.lower() not in known:

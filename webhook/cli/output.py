@@ -16,16 +16,16 @@ def safe(text: str) -> str:
     """The text on one line, with control characters spelt out."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def say(line: str = "", *, color: str | None = None, bold: bool = False) -> None:
-    """One line of a result."""
+    """Prints one line of a result on stdout."""
     click.secho(safe(line), fg=color, bold=bold or None)
 
 
 def note(line: str) -> None:
-    """One line on stderr."""
+    """Prints one line on stderr."""
     click.echo(safe(line), err=True)
 
 
@@ -34,7 +34,7 @@ def print_json(value: object) -> None:
 
 
 def console(*, stderr: bool = False) -> "Console":
-    """For tables and progress. It reads no markup; pass users' text through `safe` first."""
+    """A console for tables and progress bars. It reads no markup, but users' text must go through `safe`."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

@@ -44,13 +44,13 @@ def command(
     if output:
         _print_pods(previews, output)
     else:
-        for each in previews:
-            _print_preview(each)
+        for result in previews:
+            _print_preview(result)
         say(_summary(previews))
     if strict:
-        warnings = len(view.warnings) + sum(len(each.warnings) for each in previews)
+        warnings = len(view.warnings) + sum(len(result.warnings) for result in previews)
         fail_if_unchecked(unchecked(view.documents, view, settings), warnings)
-    if any(each.denial for each in previews):
+    if any(result.denial for result in previews):
         sys.exit(DENIED)
 
 
@@ -62,9 +62,9 @@ def _print_pods(previews: Sequence["Preview"], output: str) -> None:
         print_json(pod_list(previews))
     else:
         click.echo(to_yaml(pod_list(previews)), nl=False)
-    for each in previews:
-        for label, text, _ in (*_findings(each), *(("note", line, None) for line in each.forecast)):
-            note(f"{label}: {each.document}: {text}")
+    for preview in previews:
+        for label, text, _ in (*_findings(preview), *(("note", line, None) for line in preview.forecast)):
+            note(f"{label}: {preview.document}: {text}")
 
 
 def _print_preview(preview: "Preview") -> None:
@@ -90,7 +90,7 @@ def _findings(preview: "Preview") -> list[tuple[str, str, str]]:
 
 
 def _row(label: str, text: str, color: str | None = None) -> None:
-    """Wrapped for a terminal, and on one line for a pipe."""
+    """Prints a labelled row: wrapped for a terminal, and on one line for a pipe."""
     lines = [safe(text)]
     if sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns - 12, 40)
@@ -100,9 +100,9 @@ def _row(label: str, text: str, color: str | None = None) -> None:
 
 
 def _summary(previews: Sequence["Preview"]) -> str:
-    admitted = [each for each in previews if each.choice is not None]
-    changed = sum(each.before != each.after for each in admitted)
-    denied = sum(bool(each.denial) for each in previews)
+    admitted = [preview for preview in previews if preview.choice is not None]
+    changed = sum(preview.before != preview.after for preview in admitted)
+    denied = sum(bool(preview.denial) for preview in previews)
     if not admitted and not denied:
         return "No workloads or pods in these files."
     return f"{changed} changed, {len(admitted) - changed} unchanged, {denied} denied."

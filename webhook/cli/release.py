@@ -39,7 +39,7 @@ def command(namespace: str, settings: Settings, context: str | None) -> None:
 
 
 def clear_placeholders(client: "Client", namespace: str = "") -> None:
-    """A failure here must not hide what became of the pods."""
+    """Deletes placeholders. A failure is only a warning, so that what became of the pods is still printed."""
     from webhook.cluster.errors import ApiError
     from webhook.install.placeholders import remove_placeholders
 
@@ -51,7 +51,10 @@ def clear_placeholders(client: "Client", namespace: str = "") -> None:
 
 
 def report(outcomes: Iterable["Outcome"]) -> None:
-    """Exits 1 if a pod still waits. It prints only at the end, so that a closed pipe cannot cut it short."""
+    """Prints what became of each pod, and exits 1 if one still waits.
+
+    It prints only once all are released, so that a closed pipe cannot stop the work.
+    """
     released = refused = 0
     for pod, refusal in list(outcomes):
         if refusal:

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -149,7 +148,7 @@ def _pool_row(pool: "Fullness") -> tuple[str, ...]:
 def _print_reasons(workload: str, pods: Sequence["PodOutcome"]) -> None:
     for placed, verb, color in (False, "without a node", "red"), (True, "placed", None):
         chosen = [pod for pod in pods if bool(pod.node) == placed and pod.reasons]
-        reasons = list(Counter(reason for pod in chosen for reason in pod.reasons))
+        reasons = list(dict.fromkeys(reason for pod in chosen for reason in pod.reasons))
         if reasons:
             say(f"{workload}: {len(chosen):,} {verb}", color=color, bold=True)
             for reason in reasons[:_REASONS_SHOWN]:

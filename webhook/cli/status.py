@@ -63,7 +63,7 @@ def _print(current: "Status", output: str | None) -> None:
 
 
 def _follow(changes: Iterator["Status"], output: str | None) -> None:
-    """A terminal is redrawn, and a pipe gets one after another."""
+    """Prints each status: over the last one on a terminal, and after it in a pipe."""
     from rich.live import Live
 
     from webhook.cli.status_screen import render
@@ -71,16 +71,16 @@ def _follow(changes: Iterator["Status"], output: str | None) -> None:
     screen = console()
     if screen.is_terminal and not output:
         with Live(console=screen, auto_refresh=False) as live:
-            for each in changes:
-                live.update(render(each, screen), refresh=True)
+            for current in changes:
+                live.update(render(current, screen), refresh=True)
     else:
-        for each in changes:
-            _print(each, output)
+        for current in changes:
+            _print(current, output)
             say()
 
 
 def _changes(shown: "Status", client: "Client", settings: Settings, namespace: str) -> Iterator["Status"]:
-    """Without end. On a large cluster it rests as long as it worked."""
+    """Yields the status whenever it changes. On a large cluster it sleeps for as long as it worked."""
     from webhook.cluster.following import Follower
     from webhook.dryrun.status import status
 

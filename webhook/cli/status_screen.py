@@ -27,23 +27,23 @@ _REASONS_SHOWN = 10
 def render(status: Status, screen: Console) -> Group:
     problems = [
         *status.warnings,
-        *(f"PlacementPool {each.name}: {each.problem}" for each in status.pools if each.problem),
-        *(f"PlacementQuota {each.name}: {each.problem}" for each in status.quotas if each.problem),
-        *(f"{_title(each)}: {each.problem}" for each in status.policies if each.problem),
+        *(f"PlacementPool {pool.name}: {pool.problem}" for pool in status.pools if pool.problem),
+        *(f"PlacementQuota {quota.name}: {quota.problem}" for quota in status.quotas if quota.problem),
+        *(f"{_title(rule)}: {rule.problem}" for rule in status.policies if rule.problem),
     ]
-    quotas = [_quotas(status.quotas, screen)] if any(each.resources for each in status.quotas) else []
+    quotas = [_quotas(status.quotas, screen)] if any(quota.resources for quota in status.quotas) else []
     parts = [_pools(status.pools, screen), *quotas, _rules(status.policies, screen), _waiting(status.waiting)]
     if problems:
-        parts.append(Group(*(Text(safe(f"warning: {each}"), "yellow") for each in problems)))
+        parts.append(Group(*(Text(safe(f"warning: {problem}"), "yellow") for problem in problems)))
     return Group(*_spaced(parts))
 
 
 def _spaced(parts: Sequence[RenderableType]) -> list[RenderableType]:
-    return [each for part in parts for each in ("", part)][1:]
+    return [line for part in parts for line in ("", part)][1:]
 
 
 def _pools(pools: Sequence[PoolStatus], screen: Console) -> RenderableType:
-    headings = ["POOL", "NODES", "PODS", "REQUESTED", *["ASKING"] * any(each.autoscaled for each in pools)]
+    headings = ["POOL", "NODES", "PODS", "REQUESTED", *["ASKING"] * any(pool.autoscaled for pool in pools)]
     rows = [_pool_row(pool, screen)[: len(headings)] for pool in pools]
     whole, half = table(headings, rows), (len(rows) + 1) // 2
     if len(rows) <= _LONG or 2 * screen.measure(whole).maximum + 4 > screen.width:
@@ -63,12 +63,10 @@ def _quotas(quotas: Sequence[QuotaStatus], screen: Console) -> RenderableType:
     rows: list[Sequence[Cell]] = []
     for quota in quotas:
         users = [("all", quota.resources), *islice(quota.namespaces.items(), _NAMESPACES_SHOWN)]
-        lines = [
-            (name, each) for name, uses in users for each in uses if each.hard is not None or name == "all"
-        ]
-        for index, (name, each) in enumerate(lines):
+        lines = [(name, use) for name, uses in users for use in uses if use.hard is not None or name == "all"]
+        for index, (name, use) in enumerate(lines):
             title = ("", "") if index else (quota.name, quota.pool or "")
-            rows.append((*title, name, _against_its_quota(each, screen)))
+            rows.append((*title, name, _against_its_quota(use, screen)))
     return table(("QUOTA", "POOL", "NAMESPACE", "USED"), rows)
 
 
@@ -79,7 +77,7 @@ def _against_its_quota(use: ResourceStatus, screen: Console) -> Text:
 
 
 def _rules(rules: Sequence[RuleStatus], screen: Console) -> RenderableType:
-    """Names are long, so each has a line of its own, with its tiers beneath."""
+    """A block for each rule: its name on a line of its own, because names are long, and then its tiers."""
     if not rules:
         return Text("No policy or label is in use.")
     rows = [row for rule in rules for row in _tier_rows(rule, screen)]
@@ -118,9 +116,9 @@ def _against_its_bounds(tier: TierStatus, rule: RuleStatus, screen: Console) -> 
     part = tier.pods / max(1, rule.pods - rule.waiting)
     share = Text(f"{part:.0%} of its pods, {tier.share}") if tier.share else Text()
     return Text(", ").join(
-        each
-        for each in (_against_its_cap(tier, screen), share, *map(Text, map(safe, tier.resources)))
-        if each
+        text
+        for text in (_against_its_cap(tier, screen), share, *map(Text, map(safe, tier.resources)))
+        if text
     )
 
 
@@ -141,7 +139,7 @@ def _waiting(groups: Sequence[WaitingPods]) -> RenderableType:
         named = ", ".join(group.workloads[:_WORKLOADS_NAMED]) + f" and {more:,} more" * (more > 0)
         rows += [(Text(f"{group.pods:,}", "yellow"), group.reason), ("", Text(safe(named), "dim"))]
     if rest := groups[_REASONS_SHOWN:]:
-        rows.append((f"{sum(each.pods for each in rest):,}", "other reasons; -o json has them all"))
+        rows.append((f"{sum(group.pods for group in rest):,}", "other reasons; -o json has them all"))
     return table(("PODS", "WAITING BECAUSE"), rows)
 
 

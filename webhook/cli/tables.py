@@ -15,9 +15,10 @@ _UNFOLDED = 1000  # columns: in a pipe, a row stays on one line
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
-    """A cell that is a Text must be safe already."""
+    """A table without borders. Plain cells go through `safe`; a Text must have done so already."""
     columns = (
-        Column(each, justify="right" if each in _NUMBERS else "left", overflow="fold") for each in headings
+        Column(heading, justify="right" if heading in _NUMBERS else "left", overflow="fold")
+        for heading in headings
     )
     result = Table(*columns, box=None, pad_edge=False)
     for row in rows:

@@ -16,7 +16,7 @@ def print_diff(before: Json, after: Json) -> None:
 
 
 def _diff(before: Json, after: Json, indent: str) -> Iterator[str]:
-    """Each line begins with +, - or a space."""
+    """The lines of the diff, each of which begins with +, - or a space."""
     for key in before | after:
         old, new = before.get(key), after.get(key)
         if old == new:
@@ -26,11 +26,11 @@ def _diff(before: Json, after: Json, indent: str) -> Iterator[str]:
             yield from _diff(old, new, indent + "  ")
         elif old and isinstance(old, list) and isinstance(new, list) and new[: len(old)] == old:
             yield f"  {indent}{key}:"
-            yield from _marked("+", indent, new[len(old) :])
+            yield from _prefixed("+", indent, new[len(old) :])
         else:
-            yield from _marked("-", indent, {key: old}) if old else ()
-            yield from _marked("+", indent, {key: new}) if key in after else ()
+            yield from _prefixed("-", indent, {key: old}) if old else ()
+            yield from _prefixed("+", indent, {key: new}) if key in after else ()
 
 
-def _marked(sign: str, indent: str, value: Any) -> Iterator[str]:
+def _prefixed(sign: str, indent: str, value: Any) -> Iterator[str]:
     return (f"{sign} {indent}{line}" for line in to_yaml(value, compact=True).splitlines())

@@ -1,1 +1,1 @@
-"""`review`, `preview`, `simulate` and `explain`, as values. Nothing here does I/O."""
+"""The commands that change nothing, with their results as values. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""Refuses what an API server would, where it would otherwise give a wrong answer in silence."""
+"""Refuses manifests that an API server would refuse, where they would make a simulation wrong."""
 
 from webhook.model.affinity import Affinity
 from webhook.model.decode import convert
@@ -39,7 +39,7 @@ def check_node(node: Node) -> None:
 
 
 def check_template(spec: PodSpec, kind: str) -> None:
-    """`kind` is that of the object which holds the spec."""
+    """Checks a pod's spec. `kind` is that of the object which holds it, and gives an error its path."""
     try:
         _check_amounts(spec)
         check_pod_fields(
@@ -53,7 +53,7 @@ def check_template(spec: PodSpec, kind: str) -> None:
 
 
 def check_storage(document: Document) -> None:
-    """Passes over an object of any other kind."""
+    """Checks a claim, a volume or a StorageClass, and ignores any other kind."""
     if document.is_a(CLAIMS):
         check_claim(convert(document.manifest, Claim).spec, "spec")
     elif document.is_a(VOLUMES):
@@ -97,7 +97,8 @@ def _check_modes(spec: ClaimSpec | VolumeSpec, path: str) -> None:
 def _check_amounts(spec: PodSpec) -> None:
     parts = {"spec.resources": spec.resources or Resources()}
     for field, containers in ("containers", spec.containers), ("initContainers", spec.init_containers):
-        parts |= {f"spec.{field}[{index}].resources": each.resources for index, each in enumerate(containers)}
+        for index, container in enumerate(containers):
+            parts[f"spec.{field}[{index}].resources"] = container.resources
     for path, resources in parts.items():
         check_quantities(resources.requests, f"{path}.requests")
         check_quantities(resources.limits, f"{path}.limits")

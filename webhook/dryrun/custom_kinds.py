@@ -13,7 +13,7 @@ from webhook.rules.kinds import KINDS
 _SIGNS_OF_PODS = frozenset(
     {"container", "containers", "podTemplate", "workloadRef", "image", "replicas", "instances", "chart"}
 )
-# Such kinds describe pods that others make.
+# Kinds whose names end like this describe pods that others make.
 _MAKE_NONE = ("Policy", "Template", "Class")
 
 
@@ -27,7 +27,7 @@ class _Workload(Value, frozen=True):
 
 
 def custom_replicas(document: Document) -> int | None:
-    """How many pods a custom workload has. None for all that is not shaped as a Deployment is."""
+    """How many pods a custom workload has, or None unless it is shaped like a Deployment."""
     if not (_may_make_pods(document) and document.name):
         return None
     try:
@@ -44,15 +44,15 @@ def makes_unreadable_pods(document: Document) -> bool:
 
 
 def keys_within(value: object) -> Iterator[tuple[str, object]]:
-    """At any depth, each with its value."""
+    """Every key in a JSON value, at any depth, with its value."""
     pending = [value]
     while pending:
-        each = pending.pop()
-        if isinstance(each, dict):
-            yield from each.items()
-            pending += each.values()
-        elif isinstance(each, list):
-            pending += each
+        item = pending.pop()
+        if isinstance(item, dict):
+            yield from item.items()
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
 
 
 def _may_make_pods(document: Document) -> bool:

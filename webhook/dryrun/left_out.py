@@ -20,7 +20,7 @@ _READ_BY = {
 
 
 def about_object(document: Document) -> Iterator[str]:
-    """For one that is no workload of a kind that we read."""
+    """Warnings for an object that is no workload we can read, but may make or change pods."""
     if makes_unreadable_pods(document):
         yield (
             "it seems to make pods, but has no pod template that can be read at spec.template, so they are "
@@ -31,7 +31,7 @@ def about_object(document: Document) -> Iterator[str]:
 
 
 def about_pod(pod: Pod, view: View) -> Iterator[str]:
-    """The admission plugins that would matter to it, if a flag of the API server turns them on."""
+    """Warnings for the optional admission plugins that would change this pod, and are not applied here."""
     namespace = view.namespace(pod.metadata.namespace)
     for key, plugin in _READ_BY.items():
         if namespace and key in namespace.annotations:
@@ -56,5 +56,5 @@ def _kept_from_its_devices(pod: Pod, view: View) -> list[str]:
     if not extended:
         return []
     groups = (*view.nodes.members(ANYWHERE).taints, *(pool.taints for pool in view.catalog.pools))
-    taints = (each for group in groups for each in group if each.effect == "NoSchedule")
-    return sorted(extended & {each.key for each in taints if not tolerated(each, pod.spec.tolerations)})
+    taints = (taint for group in groups for taint in group if taint.effect == "NoSchedule")
+    return sorted(extended & {taint.key for taint in taints if not tolerated(taint, pod.spec.tolerations)})

@@ -21,7 +21,7 @@ def cache_of(pods: Iterable[Pod], view: View, settings: Settings, now: float) ->
 
 
 def is_active(pod: Pod) -> bool:
-    """Whether it is someone's pod, and here to stay."""
+    """Whether the pod is neither finished, terminating nor a placeholder."""
     return not (pod.is_finished or pod.is_terminating or is_placeholder(pod.metadata))
 
 

@@ -26,7 +26,7 @@ class _Owner(Value, frozen=True):
 
 
 def groups_of(owner: str, pods: Iterable[Pod], view: View) -> list[list[Pod]]:
-    """`owner` is a uid. Those with a node come first, and then the larger groups."""
+    """Groups the pods of the owner with this uid. Groups with a node come first, and then larger ones."""
     groups: dict[Hashable, list[Pod]] = {}
     for pod in sorted(pods, key=lambda pod: pod.metadata.name):
         if _is_owned(pod, owner, view):
@@ -40,17 +40,18 @@ def has_a_template(owner: Json) -> bool:
 
 
 def creation_failures(owner: Json) -> list[str]:
-    """A pod that was denied does not exist. Deployments and ReplicaSets say why in a condition."""
+    """Why the owner could not create pods, as Deployments and ReplicaSets say in a condition."""
     try:
         conditions = convert({"status": owner.get("status")}, _Owner).status.conditions
     except InvalidError:  # a custom kind's status may have any shape
         return []
-    return [each.message for each in conditions if (each.type, each.status) == ("ReplicaFailure", "True")]
+    failures = (condition for condition in conditions if condition.type == "ReplicaFailure")
+    return [failure.message for failure in failures if failure.status == "True"]
 
 
 def _is_owned(pod: Pod, owner: str, view: View) -> bool:
     chain = (pod.metadata, *owners_of(pod.metadata, pod.metadata.namespace, view).owners)
-    return any(each.controller and each.controller.uid == owner for each in chain)
+    return any(metadata.controller and metadata.controller.uid == owner for metadata in chain)
 
 
 def _history(pod: Pod, view: View) -> Hashable:

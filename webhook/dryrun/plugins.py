@@ -58,7 +58,7 @@ class _PriorityClass(Value, frozen=True):
 
 
 class Plugins:
-    """Those that are on by default. `spec` is a manifest's, and `written` is the same, parsed."""
+    """The plugins that are on by default. `spec` is a pod's spec as JSON, and `written` is it parsed."""
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._requests: defaultdict[str, Quantities] = defaultdict(dict)  # by namespace
@@ -73,7 +73,7 @@ class Plugins:
                 self._add(document)
 
     def apply(self, spec: Json, written: PodSpec, namespace: str) -> None:
-        """LimitRanger, Priority and RuntimeClass."""
+        """Changes `spec` in place as the plugins LimitRanger, Priority and RuntimeClass would."""
         for container in (*(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
             _default_resources(container, self._requests[namespace], self._limits[namespace])
         if priority := self._priorities.get(written.priority_class_name):
@@ -120,8 +120,8 @@ class Plugins:
 
 
 def default_tolerations(written: PodSpec) -> list[Json]:
-    """What DefaultTolerationSeconds gives a pod that has no say of its own on these taints."""
-    own = {each.key for each in written.tolerations if each.effect in ("", "NoExecute")}
+    """The tolerations that DefaultTolerationSeconds adds, for the taints that the pod does not mention."""
+    own = {toleration.key for toleration in written.tolerations if toleration.effect in ("", "NoExecute")}
     return [
         {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
         for key in _NODE_TROUBLES
@@ -130,13 +130,13 @@ def default_tolerations(written: PodSpec) -> list[Json]:
 
 
 def _default_resources(container: Json, requests: Quantities, limits: Quantities) -> None:
-    """A container's own limit stands in for its request before a default does."""
+    """Fills in a LimitRange's defaults. A container's own limit stands in for its request before they do."""
     if not requests:
         return
     resources = container.get("resources") or {}
     own_limits, own_requests = (_set(resources.get(field)) for field in ("limits", "requests"))
     amounts = {"limits": limits | own_limits, "requests": requests | own_limits | own_requests}
-    container["resources"] = resources | {field: each for field, each in amounts.items() if each}
+    container["resources"] = resources | {field: amount for field, amount in amounts.items() if amount}
 
 
 def _set(amounts: Json | None) -> Json:
@@ -150,7 +150,9 @@ def _add_runtime(spec: Json, written: PodSpec, runtime: _RuntimeClass) -> None:
     if scheduling.node_selector:
         spec["nodeSelector"] = scheduling.node_selector | written.node_selector
     new = [
-        each for each in scheduling.tolerations if not any(own.covers(each) for own in written.tolerations)
+        toleration
+        for toleration in scheduling.tolerations
+        if not any(own.covers(toleration) for own in written.tolerations)
     ]
     if new:
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *msgspec.to_builtins(new)]

@@ -66,7 +66,7 @@ class _StatefulSet(Value, frozen=True):
 
 
 def subjects(documents: Sequence[Document], view: View) -> list[Subject]:
-    """One for each workload and each pod among the documents, which `view` must hold too."""
+    """A Subject for each workload and each pod among the documents, which `view` must hold too."""
     plugins = Plugins(documents)
     return [_subject(document, plugins, view) for document in documents if makes_pods(document)]
 
@@ -123,7 +123,7 @@ def _template(document: Document) -> Json:
 
 
 def _adopt(pod: Json, workload: Document) -> frozenset[str]:
-    """Adds what the workload's controller adds, and returns the keys of the labels among that."""
+    """Adds what the workload's controller would add to the pod, and returns the keys of the new labels."""
     revision = f"{zlib.crc32(json.dumps(pod, sort_keys=True).encode()):08x}"
     api_version, kind, name = workload.api_version, workload.kind, workload.name
     labels = {}

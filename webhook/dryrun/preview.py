@@ -21,7 +21,7 @@ from webhook.rules.precedence import RuleChoice
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    """Of a workload's pod, or of another object that we have something to say about."""
+    """The result for a workload's pod, or for another object that gets a warning, a denial or a patch."""
 
     document: Document
     denial: str = ""
@@ -33,7 +33,7 @@ class Preview:
 
 
 def preview(documents: Sequence[Document], view: View, settings: Settings) -> list[Preview]:
-    """In the order of the documents, which `view` must hold too."""
+    """A preview for each document that has one, in their order. `view` must hold the documents too."""
     by_document = {subject.document: subject for subject in subjects(documents, view)}
     previews = []
     for document in documents:
@@ -50,7 +50,7 @@ def preview(documents: Sequence[Document], view: View, settings: Settings) -> li
 
 
 def pod_list(previews: Sequence[Preview]) -> Json:
-    items = [each.after for each in previews if each.choice is not None]
+    items = [preview.after for preview in previews if preview.choice is not None]
     return {"apiVersion": "v1", "kind": "List", "items": items}
 
 
@@ -60,7 +60,7 @@ def _is_judged(document: Document) -> bool:
 
 
 def _has_changed(preview: Preview) -> bool:
-    """A node that already has its pools' labels and taints gains only our notes."""
+    """Whether the object is a node whose labels or taints change. Our annotations alone do not count."""
     if not preview.document.is_a(NODES):
         return False
     return not convert(preview.before, Node).schedules_like(convert(preview.after, Node))
@@ -110,13 +110,12 @@ def creation_request(manifest: Json, document: Document) -> Json:
 
 
 def _as_written(pod: Json, subject: Subject) -> Json:
-    """Without the owner and the labels that we made up for it, which no cluster would know.
+    """The pod without the owner and the labels that we made up for it, which no cluster would know.
 
-    The API server's default tolerations go too: they would only bury the rest.
+    The API server's default tolerations go too, because they would only bury the rest.
     """
-    tolerations = [
-        each for each in pod["spec"].get("tolerations") or () if each not in subject.default_tolerations
-    ]
+    given = pod["spec"].get("tolerations") or ()
+    tolerations = [toleration for toleration in given if toleration not in subject.default_tolerations]
     spec = {key: value for key, value in pod["spec"].items() if key != "tolerations"}
     pod = pod | {"spec": pod["spec"] | {"tolerations": tolerations} if tolerations else spec}
     if subject.document.is_a(PODS):

@@ -36,7 +36,7 @@ class Reviewed:
 
 
 def review(given: object, view: View, settings: Settings) -> Reviewed:
-    """`given` is an AdmissionReview, or the request of one."""
+    """Answers an AdmissionReview, or the bare request of one."""
     request = request_in(given)
     response = answer(request, view, settings).response
     remarks = _remarks(request, view, settings) if response.outcome in ("allowed", "patched") else []

@@ -1,4 +1,4 @@
-"""What makes a check of some manifests empty, although nothing in them is denied."""
+"""Finds what `--strict` fails on although nothing is denied: no workloads, or a policy that matches none."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,14 +13,14 @@ from webhook.rules.precedence import matching
 
 
 def unchecked(documents: Sequence[Document], view: View, settings: Settings) -> Iterator[str]:
-    """`view` must hold the documents."""
+    """A line if the documents have no workload, or else for each unused policy. `view` must hold them too."""
     pods = [subject.pod for subject in subjects(documents, view)]
     if not pods:
         yield "there is no workload or pod in these files"
         return
     composer = composer_for(view.catalog.pools, settings)
     placed = [pod.metadata for pod in pods if not exemption(pod)]
-    matched = {each.key for pod in placed for each in matching(pod.namespace, pod.labels, view, composer)}
+    matched = {policy.key for pod in placed for policy in matching(pod.namespace, pod.labels, view, composer)}
     namespaces = {pod.metadata.namespace for pod in pods}
     for document in documents:
         key = Key(document.kind, document.namespace, document.name)

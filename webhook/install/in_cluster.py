@@ -31,7 +31,9 @@ def installed_settings(client: Client, given: Settings) -> Settings:
 def certificate_secret(client: Client) -> str | None:
     pod = _server_pod(client)
     mounted = (
-        each.get("secret", {}).get("secretName") for each in pod.get("volumes", ()) if each["name"] == "certs"
+        volume.get("secret", {}).get("secretName")
+        for volume in pod.get("volumes", ())
+        if volume["name"] == "certs"
     )
     return next(iter(_values(pod, "--cert-secret")), None) or next(mounted, None)
 
@@ -40,11 +42,11 @@ def is_installed(client: Client) -> bool:
     """Whether the server's Deployment or a webhook configuration exists, and is not being deleted."""
     server = client.get(WORKLOAD_KINDS["Deployment"], _DEPLOYMENT, names.NAMESPACE)
     parts = server, *configurations.installed(client).values()
-    return any(each and "deletionTimestamp" not in each["metadata"] for each in parts)
+    return any(part and "deletionTimestamp" not in part["metadata"] for part in parts)
 
 
 def _server_pod(client: Client) -> Json:
-    """Empty where the server runs outside the cluster, or this user may not look."""
+    """The pod spec of the server's Deployment, or {} if there is none or this user may not read it."""
     try:
         deployment = client.get(WORKLOAD_KINDS["Deployment"], _DEPLOYMENT, names.NAMESPACE)
     except ApiError as error:
@@ -60,5 +62,5 @@ def _duration(pod: Json, flag: str) -> float | None:
 
 
 def _values(pod: Json, flag: str) -> list[str]:
-    arguments = (each for container in pod.get("containers", ()) for each in container.get("args", ()))
-    return [value for name, _, value in (each.partition("=") for each in arguments) if name == flag]
+    given = (argument for container in pod.get("containers", ()) for argument in container.get("args", ()))
+    return [argument.removeprefix(f"{flag}=") for argument in given if argument.startswith(f"{flag}=")]

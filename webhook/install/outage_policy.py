@@ -17,7 +17,10 @@ _RELOAD_SECONDS = 2.0
 
 
 def remove_outage_policy(client: Client) -> Iterator[str]:
-    """Do this before the server stops marking pods, or the policy would refuse them."""
+    """Deletes the policy and its binding.
+
+    Call this while the server still labels pods, because the policy refuses those without the quota label.
+    """
     deleted = [resource for resource in (BINDING, POLICY) if client.delete(resource, names.OUTAGE_POLICY)]
     yield from (f"{resource.kind}/{names.OUTAGE_POLICY} deleted" for resource in deleted)
     if deleted:

@@ -9,13 +9,13 @@ from webhook.podspec.placeholder import is_placeholder, served_uid
 
 
 def remove_placeholders(client: Client, namespace: str = "") -> int:
-    """Those that ask for the pods of one namespace, or all. Returns how many."""
+    """Deletes the placeholders for one namespace's pods, or all of them, and returns their number."""
     found = (
-        convert(each, Object).metadata
-        for each in client.list(PODS, names.PLACEHOLDER_NAMESPACE, metadata_only=True)
+        convert(manifest, Object).metadata
+        for manifest in client.list(PODS, names.PLACEHOLDER_NAMESPACE, metadata_only=True)
     )
     placeholders = list(filter(is_placeholder, found))
     if namespace and placeholders:
-        uids = {each["metadata"]["uid"] for each in client.list(PODS, namespace, metadata_only=True)}
-        placeholders = [each for each in placeholders if served_uid(each) in uids]
-    return sum(client.delete(PODS, each.name, each.namespace) for each in placeholders)
+        uids = {pod["metadata"]["uid"] for pod in client.list(PODS, namespace, metadata_only=True)}
+        placeholders = [placeholder for placeholder in placeholders if served_uid(placeholder) in uids]
+    return sum(client.delete(PODS, placeholder.name, placeholder.namespace) for placeholder in placeholders)

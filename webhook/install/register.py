@@ -41,17 +41,17 @@ def host_of(url: str) -> str:
 
 
 def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> Iterator[str]:
-    """Applies the namespaces, the CRDs, all for admission and for placeholders, and says what it did."""
+    """Applies our namespaces, CRDs, admission objects and placeholders' rights, with a line for each."""
     host = host_of(url)
     _refuse_to_take_over(client)
     ensure_certificates(cert_dir, [host])
     bundle = base64.b64encode(ca_bundle(cert_dir)).decode()
     objects = shipped_objects(settings)
-    has_outage_policy = any(each["kind"] == POLICY.kind for each in objects)
+    has_outage_policy = any(manifest["kind"] == POLICY.kind for manifest in objects)
     if not has_outage_policy:
         yield from remove_outage_policy(client)
     for resource in (NAMESPACES, CRDS, *configurations.OURS):
-        for manifest in (each for each in objects if each["kind"] == resource.kind):
+        for manifest in (manifest for manifest in objects if manifest["kind"] == resource.kind):
             name = manifest["metadata"]["name"]
             if resource == CRDS and (found := client.get(CRDS, name)) and not configurations.is_ours(found):
                 yield f"{resource.kind}/{name} left alone, because podplacer did not create it"
@@ -63,7 +63,7 @@ def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> It
     if has_outage_policy:
         loss = "quotas will not hold in an outage"
         yield from _apply_if_allowed(client, objects, (POLICY, BINDING), names.OUTAGE_POLICY, loss)
-    # The chart gives all three one name.
+    # The placeholders' PriorityClass, Role and RoleBinding have one name.
     name, loss = names.PLACEHOLDER_PRIORITY_CLASS, "placeholders will not work"
     yield from _apply_if_allowed(client, objects, _FOR_PLACEHOLDERS, name, loss)
 
@@ -71,13 +71,11 @@ def register(client: Client, url: str, cert_dir: Path, settings: Settings) -> It
 def _apply_if_allowed(
     client: Client, objects: list[Json], resources: Iterable[Resource], name: str, loss: str
 ) -> Iterator[str]:
-    """Not every cluster needs these, so a user who may not apply them is told, and keeps the rest."""
+    """Applies objects that not every cluster needs. A user who lacks the right is told what they lose."""
+    by_kind = {manifest["kind"]: manifest for manifest in objects if manifest["metadata"]["name"] == name}
     for resource in resources:
-        manifest = next(
-            each for each in objects if (each["kind"], each["metadata"]["name"]) == (resource.kind, name)
-        )
         try:
-            client.apply(resource, manifest)
+            client.apply(resource, by_kind[resource.kind])
             yield f"{resource.kind}/{name} applied"
         except ApiError as error:
             if error.status != 403:
@@ -101,11 +99,11 @@ def _pointed_at(manifest: Json, url: str, bundle: str) -> Json:
 
 
 def _wait_until_established(client: Client, name: str) -> None:
-    """Until then the API server refuses objects of the kind."""
+    """Waits until the API server serves a new CRD. Until then it refuses objects of that kind."""
     deadline = time.monotonic() + _ESTABLISH_SECONDS
     while time.monotonic() < deadline:
         conditions = (client.get(CRDS, name) or {}).get("status", {}).get("conditions") or ()
-        if any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
+        if ("Established", "True") in ((condition["type"], condition["status"]) for condition in conditions):
             return
         time.sleep(0.05)
     raise ClusterError(f"the API server does not serve {name} yet; see `kubectl describe crd {name}`")

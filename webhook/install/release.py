@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def release(client: Client, view: View, settings: Settings, namespace: str = "") -> Iterator[Outcome]:
-    """One pod's refusal does not stop the rest. With no namespace, across all of them."""
+    """Releases the waiting pods of one namespace, or of all. One pod's refusal does not stop the rest."""
     patcher = PodPatcher(client)
     for manifest in client.list(PODS, namespace, fields="spec.nodeName="):
         name = f"{manifest['metadata']['namespace']}/{manifest['metadata']['name']}"
@@ -37,7 +37,7 @@ def release(client: Client, view: View, settings: Settings, namespace: str = "")
 def _release(
     client: Client, patcher: PodPatcher, manifest: Json | None, view: View, settings: Settings
 ) -> bool:
-    """The patch names the version that it was made for, so a pod that changed is read again."""
+    """Whether the pod needed a release and got it. One that changes meanwhile is read again."""
     for attempts_left in reversed(range(_ATTEMPTS)):
         if manifest is None:
             break

@@ -17,23 +17,23 @@ _FILES = "install.yaml", "vendor-crds.yaml"
 
 
 def shipped_objects(settings: Settings) -> list[Json]:
-    """Only the CRDs, the webhook configurations and the admission policy are adjusted to the settings."""
+    """The install's objects, with the CRDs, the webhooks and the admission policy fitted to the settings."""
     texts = (resources.files(__package__).joinpath(name).read_bytes() for name in _FILES)
-    objects = [each for text in texts for each in yaml.safe_load_all(text) if each]
+    objects = [manifest for text in texts for manifest in yaml.safe_load_all(text) if manifest]
     disabled = [
-        each
-        for each in objects
-        if each["kind"] == CRDS.kind and each["spec"]["names"]["kind"] in settings.disabled
+        manifest
+        for manifest in objects
+        if manifest["kind"] == CRDS.kind and manifest["spec"]["names"]["kind"] in settings.disabled
     ]
-    for each in objects:
-        if "webhooks" in each:
-            _drop_kinds(each, {crd["spec"]["names"]["plural"] for crd in disabled})
-            _adjust(each, settings)
-        elif each["kind"] == POLICY.kind:
-            _adjust_policy(each["spec"], settings)
+    for manifest in objects:
+        if "webhooks" in manifest:
+            _drop_kinds(manifest, {crd["spec"]["names"]["plural"] for crd in disabled})
+            _adjust(manifest, settings)
+        elif manifest["kind"] == POLICY.kind:
+            _adjust_policy(manifest["spec"], settings)
     if QUOTA_KIND in settings.disabled or settings.ordering == "soft" or settings.mode == "audit":
-        disabled += [each for each in objects if each["kind"] in (POLICY.kind, BINDING.kind)]
-    return [each for each in objects if each not in disabled]
+        disabled += [manifest for manifest in objects if manifest["kind"] in (POLICY.kind, BINDING.kind)]
+    return [manifest for manifest in objects if manifest not in disabled]
 
 
 def _adjust_policy(spec: Json, settings: Settings) -> None:
@@ -83,21 +83,23 @@ def _drop_burst_labels(configuration: Json) -> None:
     for webhook in configuration["webhooks"]:
         selectors = [webhook[field] for field in ("namespaceSelector", "objectSelector") if field in webhook]
         asked = {
-            each["key"]
-            for one in selectors
-            for each in one["matchExpressions"]
-            if each["operator"] == "Exists"
+            expression["key"]
+            for selector in selectors
+            for expression in selector["matchExpressions"]
+            if expression["operator"] == "Exists"
         }
         if asked.isdisjoint(names.BURST_LABELS):
             kept.append(webhook)
-            for one in selectors:
-                _ignore_burst_labels(one)
+            for selector in selectors:
+                _ignore_burst_labels(selector)
     configuration["webhooks"] = kept
 
 
 def _ignore_burst_labels(selector: Json) -> None:
     selector["matchExpressions"] = [
-        each for each in selector["matchExpressions"] if each["key"] not in names.BURST_LABELS
+        expression
+        for expression in selector["matchExpressions"]
+        if expression["key"] not in names.BURST_LABELS
     ]
 
 
@@ -117,5 +119,5 @@ def _exemptions(settings: Settings) -> dict[str, str]:
 
 
 def _cel_list(texts: Iterable[str]) -> str:
-    """JSON's strings are CEL's, but for surrogate pairs, which this never writes."""
+    """A list of strings in CEL. It reads JSON's strings except surrogate pairs, which this never writes."""
     return json.dumps(list(texts), ensure_ascii=False, separators=(",", ":"))

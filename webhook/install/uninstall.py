@@ -25,7 +25,7 @@ _MAX_PASSES = 15
 
 
 def confinements(client: Client, view: View, settings: Settings) -> list[str]:
-    """What is confined today and will not be, each with the rule that confines it."""
+    """A line for each namespace or workload that a rule confines today, and will not after an uninstall."""
     lines = {*_fences(client, settings), *_workloads(client, view, settings), *_other_owners(client)}
     return sorted(lines)
 
@@ -80,7 +80,7 @@ def _source(workload: Workload, view: View, settings: Settings) -> str:
 
 
 def _other_owners(client: Client) -> Iterator[str]:
-    """We cannot read a custom kind's template, so its pods speak for it."""
+    """The owners of custom kinds whose pods we placed. Their templates cannot be read, so we go by pods."""
     for manifest in client.list(PODS, metadata_only=True):
         meta = convert(manifest, Object).metadata
         owner, source = meta.controller, meta.annotations.get(names.PLACED_BY)

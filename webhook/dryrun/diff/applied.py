@@ -16,7 +16,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def resource_of(document: Document) -> Resource | None:
-    """None for all but policies, pools, quotas and Namespaces."""
+    """The API resource of a policy, a pool, a quota or a Namespace, or None for any other kind."""
     if document.is_a(NAMESPACES):
         return NAMESPACES
     kind = kind_of(document.api_version, document.kind)
@@ -24,7 +24,10 @@ def resource_of(document: Document) -> Resource | None:
 
 
 def as_stored(document: Document, live: Json | None, now: float) -> Document:
-    """An edit keeps the object's age and uid, by which some rules tell earlier pods and nodes."""
+    """The document as `kubectl apply` would store it over the live object.
+
+    An edit keeps the age and the uid, by which some rules tell which pods and nodes came before them.
+    """
     created = datetime.fromtimestamp(now, UTC).isoformat()
     stored = live["metadata"] if live else {"uid": "new", "creationTimestamp": created}
     with document.blame():
@@ -46,7 +49,7 @@ def fences_kept(written: Document, stored: Document) -> Iterator[str]:
 
 
 def _kept(stored: Json, field: str) -> dict[str, str]:
-    """`kubectl apply` removes the keys that its last run set, unless the file sets them again."""
+    """The labels or annotations that outlast `kubectl apply`, which removes those that it last set."""
     try:
         text = stored.get("annotations", {}).get(_LAST_APPLIED, "{}")
         applied = getattr(decode(text.encode(), Object).metadata, field)

@@ -57,18 +57,19 @@ def forecast(pods: Sequence[Pod], before: Setup, after: Setup, now: float) -> Fo
     workloads = workloads_of(pods, old, before.settings)
     trials = _Trials(workloads, pods, before, after, now)
     rules = {
-        each: (list(each.rules(old, before.settings)), list(each.rules(new, after.settings)))
-        for each in workloads
+        workload: (list(workload.rules(old, before.settings)), list(workload.rules(new, after.settings)))
+        for workload in workloads
     }
     changed, evicted = _with_other_rules(rules), trials.evictions(after)
     changed |= trials.evicted_otherwise(evicted, changed)
-    changed |= trials.placed_otherwise(_exposed(workloads, old, new, before.settings) - changed, changed)
+    changed |= trials.placed_otherwise(_affected(workloads, old, new, before.settings) - changed, changed)
     then, warnings = trials.afresh(changed, after)
-    changes = (
-        Change(each.key, _named(*rules[each]), as_it_is(each), then[each.key], evicted[each.key])
-        for each in changed
-    )
-    return Forecast(sorted(changes, key=lambda each: (each.workload.namespace, each.workload)), warnings)
+    changes = []
+    for workload in sorted(changed, key=lambda workload: (workload.key.namespace, workload.key)):
+        key, (old_rules, new_rules) = workload.key, rules[workload]
+        names = in_words(old_rules), in_words(new_rules)
+        changes.append(Change(key, names, as_it_is(workload), then[key], evicted[key]))
+    return Forecast(changes, warnings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,20 +87,20 @@ class _Trials:
         return evictions(self.workloads, others, setup.new_view(), setup.settings, self.now)
 
     def afresh(self, chosen: set[Workload], setup: Setup) -> tuple[dict[Key, Placement], list[str]]:
-        in_order = [each for each in self.workloads if each in chosen]
+        in_order = [workload for workload in self.workloads if workload in chosen]
         return afresh(in_order, _apart_from(chosen, self.pods), setup.new_view(), setup.settings, self.now)
 
     def evicted_otherwise(self, evicted: Counter[Key], changed: set[Workload]) -> set[Workload]:
-        """Under the same rule, pods may return to the room that others leave."""
-        suspects = {each for each in self.workloads if evicted[each.key]} - changed
+        """The workloads that keep their rule, but whose evictions change because others free or take room."""
+        suspects = {workload for workload in self.workloads if evicted[workload.key]} - changed
         anyway = self.evictions(self.before) if suspects else evicted
-        return {each for each in suspects if evicted[each.key] != anyway[each.key]}
+        return {workload for workload in suspects if evicted[workload.key] != anyway[workload.key]}
 
     def placed_otherwise(self, suspects: set[Workload], changed: set[Workload]) -> set[Workload]:
         if not suspects:
             return set()
         today, then = (self.afresh(suspects | changed, setup)[0] for setup in (self.before, self.after))
-        return {each for each in suspects if today[each.key].tiers != then[each.key].tiers}
+        return {workload for workload in suspects if today[workload.key].tiers != then[workload.key].tiers}
 
 
 def _with_other_rules(rules: dict[Workload, tuple[list[Rule], list[Rule]]]) -> set[Workload]:
@@ -107,8 +108,8 @@ def _with_other_rules(rules: dict[Workload, tuple[list[Rule], list[Rule]]]) -> s
     return {workload for workload, (old, new) in rules.items() if any(map(differ, old, new))}
 
 
-def _exposed(workloads: Iterable[Workload], old: View, new: View, today: Settings) -> set[Workload]:
-    """Those that may land elsewhere under the same rule: a quota, or a node's labels or taints, change."""
+def _affected(workloads: Iterable[Workload], old: View, new: View, today: Settings) -> set[Workload]:
+    """The workloads that may land elsewhere under the same rule, because a quota or a node changes."""
     nodes = {
         node.metadata.name
         for node in old.nodes
@@ -120,7 +121,11 @@ def _exposed(workloads: Iterable[Workload], old: View, new: View, today: Setting
         in_force = [] if today.mode == "audit" else _quotas_on(namespace, old)
         return in_force != _quotas_on(namespace, new)
 
-    return {each for each in workloads if has_other_quotas(each.key.namespace) or _is_touched(each, nodes)}
+    return {
+        workload
+        for workload in workloads
+        if has_other_quotas(workload.key.namespace) or _is_touched(workload, nodes)
+    }
 
 
 def _is_touched(workload: Workload, nodes: set[str]) -> bool:
@@ -129,13 +134,9 @@ def _is_touched(workload: Workload, nodes: set[str]) -> bool:
 
 
 def _quotas_on(namespace: str, view: View) -> list[object]:
-    return [(value_of(each.quota), each.tier.nodes) for each in quotas_in(namespace, view)]
+    return [(value_of(covering.quota), covering.tier.nodes) for covering in quotas_in(namespace, view)]
 
 
 def _apart_from(workloads: Iterable[Workload], pods: Iterable[Pod]) -> list[Pod]:
-    uids = {pod.metadata.uid for each in workloads for pod in each.pods}
+    uids = {pod.metadata.uid for workload in workloads for pod in workload.pods}
     return [pod for pod in pods if pod.metadata.uid not in uids]
-
-
-def _named(old: Iterable[Rule], new: Iterable[Rule]) -> tuple[str, str]:
-    return in_words(old), in_words(new)

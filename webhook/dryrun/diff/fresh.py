@@ -21,38 +21,43 @@ Selecting = TypeVar("Selecting", PodAffinityTerm, SpreadConstraint)
 
 
 def fresh(pod: Pod, plan: Plan | None) -> Pod:
-    """`plan` governs it now. A template would not do, because it lacks what other webhooks add."""
+    """The pod without its node and without what we added under `plan`, which governs it now.
+
+    The owner's template would not do, because it lacks what other webhooks add.
+    """
     spec = replace(edits.gated(pod.spec, False), node_name="")
     if notes := read_notes(pod.metadata):
-        keys = {each.key for term in spec.allowed_nodes for each in term.match_expressions}
+        keys = {expression.key for term in spec.allowed_nodes for expression in term.match_expressions}
         spec = stripped(spec, notes, keys).spec
         spec = _without_rules(spec, plan.rules) if plan else spec
     return Pod(unmarked(pod.metadata, plan), spec)
 
 
 def batches(workload: Key, pods: Sequence[Pod], view: View) -> list[Batch]:
-    """Of fresh pods, one for each owner, so that the revisions of a rollout stay apart."""
+    """A batch of the fresh pods for each owner, so that the revisions of a rollout stay apart."""
     by_owner: dict[str, list[Pod]] = {}
     for pod in pods:
         siblings = by_owner.setdefault((pod.metadata.controller or pod.metadata).uid, [])
         siblings.append(_sharing(pod, siblings[-1]) if siblings else pod)
     document = Document({}, "", *workload, lambda _: "the cluster")
-    return [
-        Batch(Subject(document, {}, each[0], *owners_of(each[0].metadata, workload.namespace, view)), each)
-        for each in by_owner.values()
-    ]
+    return [_batch(document, siblings, view) for siblings in by_owner.values()]
+
+
+def _batch(document: Document, pods: list[Pod], view: View) -> Batch:
+    owners, missing = owners_of(pods[0].metadata, document.namespace, view)
+    return Batch(Subject(document, {}, pods[0], owners, missing), pods)
 
 
 def _sharing(pod: Pod, other: Pod) -> Pod:
-    """Pods that share their parts share one admission."""
+    """The pod with the other's spec and labels where they are equal, so that one admission serves both."""
     if pod.spec != other.spec or pod.metadata.labels != other.metadata.labels:
         return pod
     return Pod(replace(pod.metadata, labels=other.metadata.labels), other.spec)
 
 
 def _without_rules(spec: PodSpec, rules: Rules) -> PodSpec:
-    """The notes do not say which pod affinity and spread are ours."""
-    spread = tuple(each for each in spec.topology_spread_constraints if _unmerged(each) not in rules.spread)
+    """Takes off the pod affinity and spread that match the rules, since the notes do not record those."""
+    spread = tuple(term for term in spec.topology_spread_constraints if _unmerged(term) not in rules.spread)
     affinity = spec.affinity and Affinity(
         spec.affinity.node_affinity,
         _own(spec.affinity.pod_affinity, rules.near),
@@ -71,25 +76,25 @@ def _own(affinity: PodAffinity | None, ours: PodAffinity | None) -> PodAffinity 
         for weight, term in _weighted(ours)
     ]
     return PodAffinity(
-        tuple(each for each in affinity.required if (None, _unmerged(each)) not in added),
+        tuple(term for term in affinity.required if (None, _unmerged(term)) not in added),
         tuple(
-            each
-            for each in affinity.preferred
-            if (each.weight, _unmerged(each.pod_affinity_term)) not in added
+            weighted
+            for weighted in affinity.preferred
+            if (weighted.weight, _unmerged(weighted.pod_affinity_term)) not in added
         ),
     )
 
 
 def _weighted(affinity: PodAffinity) -> list[tuple[int | None, PodAffinityTerm]]:
-    """A required term has no weight."""
-    preferred = ((each.weight, each.pod_affinity_term) for each in affinity.preferred)
+    """Each term with its weight, which is None for a required one."""
+    preferred = ((weighted.weight, weighted.pod_affinity_term) for weighted in affinity.preferred)
     return [*((None, term) for term in affinity.required), *preferred]
 
 
 def _unmerged(stored: Selecting) -> Selecting:
-    """The API server merges `matchLabelKeys` and `mismatchLabelKeys` into the selector that it stores."""
+    """The term as written, before the API server merged its `matchLabelKeys` and such into its selector."""
     merged = {*stored.match_label_keys, *getattr(stored, "mismatch_label_keys", ())}
     if selector := stored.label_selector:
-        own = tuple(each for each in selector.match_expressions if each.key not in merged)
+        own = tuple(expression for expression in selector.match_expressions if expression.key not in merged)
         return replace(stored, label_selector=replace(selector, match_expressions=own))
     return stored

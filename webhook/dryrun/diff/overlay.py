@@ -7,7 +7,7 @@ from webhook.model.view import View
 
 
 class WithRules(Overlay):
-    """Its files hold objects as the cluster would store them."""
+    """The live cluster with new rules laid over it. `files` holds them as the cluster would store them."""
 
     def __init__(self, files: View, live: Live, settings: Settings) -> None:
         super().__init__(files, live)
@@ -17,6 +17,6 @@ class WithRules(Overlay):
                 self.nodes.put(node)
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
-        """Its labels are merged already. Files make up a Namespace for any name, but with no uid."""
+        """The files' Namespace if they really have one, or else the live one. A made-up one has no uid."""
         stored = self._files.namespace(name)
         return stored if stored and stored.uid else super().namespace(name)

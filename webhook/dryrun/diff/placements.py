@@ -18,7 +18,7 @@ from webhook.placement.state.slots import tier_of_node
 
 @dataclass(slots=True)
 class Placement:
-    """A pod that is in no tier counts under its node's pool."""
+    """How many pods are in each tier. A pod that is in no tier counts under its node's pool."""
 
     tiers: Counter[str] = field(default_factory=Counter)
     unplaced: int = 0
@@ -35,7 +35,7 @@ def as_it_is(workload: Workload) -> Placement:
     placement, view = Placement(), workload.view
     pods = zip(workload.pods, workload.plans, strict=True)
     found = [(pod, tier_of_node(pod, plan, view.nodes) if plan else None) for pod, plan in pods]
-    for pod, tier in sorted(found, key=lambda each: each[1].index if each[1] else math.inf):
+    for pod, tier in sorted(found, key=lambda pair: pair[1].index if pair[1] else math.inf):
         placement.add(pod.spec.node_name, tier.name if tier else None, view)
     return placement
 
@@ -43,11 +43,11 @@ def as_it_is(workload: Workload) -> Placement:
 def afresh(
     workloads: Sequence[Workload], staying: list[Pod], view: View, settings: Settings, now: float
 ) -> tuple[dict[Key, Placement], list[str]]:
-    """As if all their pods were made again together. Also gives the warnings."""
-    placements = {each.key: Placement() for each in workloads}
+    """Where each workload's pods would go if all were made again together, and the simulation's warnings."""
+    placements = {workload.key: Placement() for workload in workloads}
     if not workloads:
         return placements, []
-    scenario = Scenario(view, [batch for each in workloads for batch in each.batches], staying)
+    scenario = Scenario(view, [batch for workload in workloads for batch in workload.batches], staying)
     outcome = simulate(scenario, settings, now, lambda _: None)
     for pod in outcome.pods[: scenario.size]:
         placement = placements[Key(pod.kind, pod.namespace, pod.workload)]

@@ -21,15 +21,18 @@ from webhook.placement.decision import Move
 from webhook.placement.resolve import resolve_existing
 from webhook.placement.state.records import OwnerStatus
 
-# Beyond the longest `returnAfter` and the tiers' waits: the controller's grace, and its first backoffs.
+# The run lasts this much longer than `returnAfter` and the tiers' waits, to cover the first backoffs.
 _PATIENCE = 600.0
 
 
 def evictions(
     workloads: Sequence[Workload], others: Sequence[Pod], view: View, settings: Settings, now: float
 ) -> Counter[Key]:
-    """By workload, once every pod is Ready. `others` are the live pods that only hold room."""
-    rules = (resolve_existing(pod, view, settings) for each in workloads for pod in each.pods)
+    """How many pods of each workload `returnAfter` would evict, once every pod is Ready.
+
+    `others` are the live pods that only hold room.
+    """
+    rules = (resolve_existing(pod, view, settings) for workload in workloads for pod in workload.pods)
     plans = {rule.plan for rule in rules if rule and rule.plan}
     delays = [
         plan.return_after + sum(tier.wait or 0 for tier in plan.tiers if tier.can_be_asked)
@@ -49,7 +52,7 @@ class _ReturningCluster(SimulatedCluster):
     def __init__(
         self, workloads: Sequence[Workload], others: Sequence[Pod], view: View, settings: Settings, now: float
     ) -> None:
-        pods = [pod for each in workloads for pod in each.pods]
+        pods = [pod for workload in workloads for pod in workload.pods]
         running = (_ready(pod, now) for pod in pods if pod.spec.node_name)
         super().__init__(
             view, settings, [*others, *running], now, Autoscaler(view.catalog.pools, view.nodes, ())
@@ -57,16 +60,18 @@ class _ReturningCluster(SimulatedCluster):
         self.evictions = Counter[Key]()
         self._view, self._settings = view, settings
         self._workloads = {
-            (each.key.namespace, pod.metadata.name): each for each in workloads for pod in each.pods
+            (workload.key.namespace, pod.metadata.name): workload
+            for workload in workloads
+            for pod in workload.pods
         }
         self._replacements: dict[tuple[str, str], Replica] = {}
         self._tried: set[tuple[str, str, TierId | None]] = set()
         self._waiting_pods = [pod for pod in pods if not pod.spec.node_name]
 
     def run(self, patience: float) -> None:
-        """Until no pod has been bound for that long."""
+        """Runs the simulation until no pod has been bound for `patience` seconds."""
         for pod in self._waiting_pods:
-            self._take_as_it_stands(pod)
+            self._add_waiting_pod(pod)
         self.settle()
         last_bind = self._now
         while self._next_turn < last_bind + patience:
@@ -77,8 +82,8 @@ class _ReturningCluster(SimulatedCluster):
     def read_owner(self, pod: ObjectMeta, done: Callable[[OwnerStatus | None], None]) -> None:
         done(OwnerStatus(sys.maxsize, is_fully_available=True))
 
-    def _take_as_it_stands(self, pod: Pod) -> None:
-        """Its owner's other pods return only once it runs."""
+    def _add_waiting_pod(self, pod: Pod) -> None:
+        """Adds a live pod that has no node yet. Its owner's other pods return only once it runs."""
         replica = self._replacement_of(pod.metadata)
         replacement, replica.admitted = replica.admitted, pod
         self.create(replica)
@@ -105,7 +110,7 @@ class _ReturningCluster(SimulatedCluster):
         return Outcome("done")
 
     def _replacement_of(self, pod: ObjectMeta) -> Replica:
-        """It keeps the name of the pod that it replaces."""
+        """The pod that its owner would make in this one's place, under the same name."""
         key = pod.namespace, pod.name
         if key not in self._replacements:
             for batch in self._workloads[key].batches:

@@ -33,14 +33,14 @@ class Workload:
         return batches(self.key, list(map(fresh, self.pods, self.plans)), self.view)
 
     @cached_property
-    def _unlike(self) -> list[ObjectMeta]:
-        """One of each sort that a rule could tell apart."""
+    def _distinct_metadata(self) -> list[ObjectMeta]:
+        """One pod's metadata for each combination of owner and labels, which is all that rules select by."""
         own = (unmarked(pod.metadata, plan) for pod, plan in zip(self.pods, self.plans, strict=True))
-        return list({(each.controller, *each.labels.items()): each for each in own}.values())
+        return list({(metadata.controller, *metadata.labels.items()): metadata for metadata in own}.values())
 
     def rules(self, view: View, settings: Settings) -> Iterator[Rule]:
-        """Those that new pods would get."""
-        return (_rule_of(metadata, view, settings) for metadata in self._unlike)
+        """The rules that this workload's new pods would get."""
+        return (_rule_of(metadata, view, settings) for metadata in self._distinct_metadata)
 
 
 def _rule_of(pod: ObjectMeta, view: View, settings: Settings) -> Rule:
@@ -53,7 +53,7 @@ def _rule_of(pod: ObjectMeta, view: View, settings: Settings) -> Rule:
 
 
 def workloads_of(pods: Iterable[Pod], view: View, settings: Settings) -> list[Workload]:
-    """The oldest first, as the controller serves them."""
+    """Groups the pods by workload, with the oldest first, as the controller serves them."""
     found: dict[Key, Workload] = {}
     for pod in sorted(pods, key=lambda pod: pod.metadata.created):
         if is_active(pod) and not exemption(pod):
@@ -61,18 +61,18 @@ def workloads_of(pods: Iterable[Pod], view: View, settings: Settings) -> list[Wo
             workload = found.get(key) or found.setdefault(key, Workload(key, view))
             workload.pods.append(pod)
             workload.plans.append(rule.counted if rule else None)
-    return sorted(found.values(), key=_turn)
+    return sorted(found.values(), key=_age_order)
 
 
-def _turn(workload: Workload) -> tuple[float, bool]:
-    """Ages are in whole seconds. Of two that are as old, the one whose pods all have nodes came first."""
+def _age_order(workload: Workload) -> tuple[float, bool]:
+    """A sort key by age. Ages are whole seconds, so in a tie the workload that is fully placed came first."""
     return workload.pods[0].metadata.created, not all(pod.spec.node_name for pod in workload.pods)
 
 
 def value_of(item: object) -> object:
-    """Plans and tiers are equal only to themselves. This compares by every field that they have."""
+    """A form of a plan or a tier that compares by its fields. They themselves compare by identity."""
     if dataclasses.is_dataclass(item):
-        return [value_of(getattr(item, each.name)) for each in dataclasses.fields(item)]
+        return [value_of(getattr(item, member.name)) for member in dataclasses.fields(item)]
     return list(map(value_of, item)) if isinstance(item, tuple) else item
 
 

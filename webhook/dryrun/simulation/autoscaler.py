@@ -17,7 +17,7 @@ from webhook.model.selectors import Term
 from webhook.model.taints import Taint
 from webhook.nodepools.sync import sync_node
 
-# Marks a node that is yet to come, and makes the scheduler prefer those that exist.
+# A node that is yet to be added has this taint, which makes the scheduler prefer those that exist.
 _TO_COME = Taint("podplacer.io/to-come", effect="PreferNoSchedule")
 _PLENTY = str(2**60)
 
@@ -27,7 +27,7 @@ def is_to_come(node: Node) -> bool:
 
 
 class Autoscaler:
-    """One node of no fixed size stands for all that a pool would add, as far as pods may share a node."""
+    """Adds nodes to autoscaled pools. One unbounded node stands for all on which pods may run together."""
 
     def __init__(self, pools: Pools, nodes: NodeIndex, out_of_stock: Collection[str]) -> None:
         self._nodes = nodes
@@ -43,27 +43,32 @@ class Autoscaler:
         """Nodes that the pod's affinity and volumes allow, in the order of its terms."""
         allowed = functools.reduce(intersection, volumes_reach, pod.spec.allowed_nodes)
         for term, pool in itertools.product(allowed, self._in_stock):
-            for wanted in filter(satisfiable, (joined(term, each) for each in pool.nodes)):
+            for wanted in filter(satisfiable, (joined(term, pool_term) for pool_term in pool.nodes)):
                 nodes = (self._node(pool, wanted, pod, domains) for domains in self._domains_for(pod))
                 yield from (
                     node for node in nodes if node.is_in((wanted,)) and not self._is_out_of_stock(node)
                 )
 
     def _domains_for(self, pod: Pod) -> Iterator[dict[str, str]]:
-        """Values for the topology keys that the pod reads: those of the other nodes, if any has them."""
+        """The domains that a new node could be in, for the topology keys that the pod reads.
+
+        They are those of the other nodes, or a made-up one if no node has these keys.
+        """
         needs = needs_of(pod)
-        terms = (*(each.term for each in needs.spread), *needs.near, *needs.footprint.apart)
+        terms = (*(constraint.term for constraint in needs.spread), *needs.near, *needs.footprint.apart)
         keys = sorted({term.topology_key for term in terms} - {HOSTNAME})
         labels = (node.metadata.labels for node in self._nodes) if keys else ()
         known = dict.fromkeys(
-            tuple(each[key] for key in keys) for each in labels if all(key in each for key in keys)
+            tuple(node_labels[key] for key in keys)
+            for node_labels in labels
+            if all(key in node_labels for key in keys)
         )
         yield from (dict(zip(keys, values, strict=True)) for values in known)
         if not known:
             yield dict.fromkeys(keys, "new")
 
     def _is_out_of_stock(self, node: Node) -> bool:
-        """`local` stands for the nodes of no other pool."""
+        """Whether the node is in a pool that is out of stock. A node of no other pool is in `local`."""
         named = self._pools.of(node) or [self._pools.local]
         return any(pool in self._out_of_stock for pool in named)
 
@@ -77,10 +82,12 @@ class Autoscaler:
 
 def _labels_for(term: Term) -> Iterator[tuple[str, str]]:
     """The fewest labels that meet the term."""
-    for key in dict.fromkeys(each.key for each in term.match_expressions):
-        on_key = [each for each in term.match_expressions if each.key == key]
-        bounds = (str(each.bound + step) for each in on_key if each.bound is not None for step in (1, -1))
-        values = (None, *(value for each in on_key for value in each.values), *bounds, "any")
-        value = next((value for value in values if all(each.accepts(value) for each in on_key)), None)
-        if value is not None:
-            yield key, value
+    for key in dict.fromkeys(expression.key for expression in term.match_expressions):
+        on_key = [expression for expression in term.match_expressions if expression.key == key]
+        bounds = [expression.bound for expression in on_key if expression.bound is not None]
+        listed = (value for expression in on_key for value in expression.values)
+        for value in None, *listed, *(str(bound + step) for bound in bounds for step in (1, -1)), "any":
+            if all(expression.accepts(value) for expression in on_key):
+                if value is not None:
+                    yield key, value
+                break

@@ -34,36 +34,40 @@ class _Manifest(Value, frozen=True):
 
 
 class ClaimTemplates:
-    """Those of one workload or pod, by the name of the volume."""
+    """The claim templates of one workload or pod, by the name of the volume."""
 
     def __init__(self, document: Document) -> None:
         spec = convert(document.manifest, _Manifest).spec
         stateful = spec.volume_claim_templates if document.kind == "StatefulSet" else ()
         for index, template in enumerate(stateful):
             check_claim(template.spec, f"spec.volumeClaimTemplates[{index}].spec")
-        self._stateful = {each.metadata.name: each for each in stateful}
+        self._stateful = {claim.metadata.name: claim for claim in stateful}
         self._ephemeral = dict(_ephemeral_in(spec, "spec"))
         self._other_names = {name: f"{name}-of-{document.kind.lower()}" for name in self._ephemeral}
         self._ephemeral |= {other: self._ephemeral[name] for name, other in self._other_names.items()}
 
     def mounted_by(self, pod: Pod) -> Pod:
-        """A StatefulSet's pod, with claims of its own in place of those of the first."""
+        """A StatefulSet's pod with the claims of its own ordinal, in place of those of the first pod."""
         if not self._stateful:
             return pod
         volumes = (
-            replace(each, persistent_volume_claim=ClaimReference(f"{each.name}-{pod.metadata.name}"))
-            if each.name in self._stateful
-            else each
-            for each in pod.spec.volumes
+            replace(volume, persistent_volume_claim=ClaimReference(f"{volume.name}-{pod.metadata.name}"))
+            if volume.name in self._stateful
+            else volume
+            for volume in pod.spec.volumes
         )
         return replace(pod, spec=replace(pod.spec, volumes=tuple(volumes)))
 
     def apart_from(self, taken: set[ClaimKey], pod: Pod) -> Pod:
-        """Workloads of one name get pods of the same names here, which must not share ephemeral claims."""
+        """Renames the pod's ephemeral volumes if their claims are taken.
+
+        Workloads of two kinds with one name get pods of the same names here, which must not share claims.
+        """
         if taken.isdisjoint(key for volume, key in claims_of(pod) if volume.ephemeral):
             return pod
         volumes = (
-            replace(each, name=self._other_names.get(each.name, each.name)) for each in pod.spec.volumes
+            replace(volume, name=self._other_names.get(volume.name, volume.name))
+            for volume in pod.spec.volumes
         )
         return replace(pod, spec=replace(pod.spec, volumes=tuple(volumes)))
 

@@ -23,16 +23,16 @@ class Fullness:
 
 
 def fullness(snapshot: Snapshot, pools: Pools, plans: Iterable[Plan]) -> list[Fullness]:
-    """Of the nodes that exist."""
+    """How full each pool is, leaving out the nodes that an autoscaler has yet to add."""
     groups = (
-        (name, [each for each in hosts if not is_to_come(each.node)])
+        (name, [host for host in hosts if not is_to_come(host.node)])
         for name, hosts in _groups(snapshot, pools, plans)
     )
     return [_measure(name, hosts) for name, hosts in groups if hosts]
 
 
 def pool_names(node: Node, pools: Pools) -> list[str]:
-    """`local` stands for the nodes of no other pool."""
+    """The names of the node's pools. A node of no other pool is in `local`, unless it is virtual."""
     rest = "local" if node.is_in(pools.local.nodes) else "other virtual nodes"
     return [pool.name for pool in pools.of(node)] or [rest]
 

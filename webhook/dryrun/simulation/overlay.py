@@ -43,12 +43,12 @@ class Overlay:
             self.nodes.put(sync_node(node, self.catalog.pools, joining=True).node)
 
     def owner(self, namespace: str, reference: OwnerReference, child: ObjectMeta) -> ObjectMeta | None:
-        """A live pod's owners are known by uid. The files would make up a ReplicaSet for it."""
+        """Asks the cluster first if the reference has a uid, since the files would make up a ReplicaSet."""
         live = self._live.owner(namespace, reference, child) if self._live and reference.uid else None
         return live or self._files.owner(namespace, reference, child)
 
     def namespace(self, name: str, *, fresh: bool = False) -> ObjectMeta | None:
-        """Applying a Namespace adds to its labels, so a fence that the file leaves out stays."""
+        """The live Namespace with the file's labels added, so a fence that the file omits stays."""
         written, live = self._files.namespace(name), self._live.namespace(name) if self._live else None
         if not (live and written):
             return written or live
@@ -71,18 +71,21 @@ class Overlay:
 
 
 def _laid_over(live: Storage, written: Storage) -> Storage:
-    """A copy, since a simulation binds claims. Live storage that is seen only in part is left out."""
+    """The files' storage over the cluster's, as a copy, because a simulation binds claims.
+
+    The cluster's is left out if we may list only part of it.
+    """
     merged = Storage(is_complete=live.is_complete)
     for item in live if live.is_complete else ():
         merged.put(item)
     for item in written:
-        if not _is_settled(merged.named_like(item)):
+        if not _is_bound(merged.named_like(item)):
             merged.put(item)
     return merged
 
 
 def _attachments_in_use(storage: Storage, pods: Sequence[Pod]) -> Iterator[VolumeAttachment]:
-    """Their volumes count through the pods, so that they are free once those are placed afresh."""
+    """The attachments of live pods' volumes. They count through the pods, and so are freed with them."""
     in_use = {
         (pod.spec.node_name, storage.claims[key].spec.volume_name)
         for pod in pods
@@ -97,8 +100,8 @@ def _attachments_in_use(storage: Storage, pods: Sequence[Pod]) -> Iterator[Volum
             yield item
 
 
-def _is_settled(live: Stored | None) -> bool:
-    """Applying a file undoes no binding."""
+def _is_bound(live: Stored | None) -> bool:
+    """Whether a live claim or volume is bound. Applying a file does not undo that."""
     if isinstance(live, Claim):
         return live.is_bound
     return isinstance(live, PersistentVolume) and live.spec.claim_ref is not None

@@ -37,7 +37,7 @@ class Replica:
 
 
 def admitted(batch: Batch, view: View, settings: Settings, warnings: dict[str, None]) -> Iterator[Replica]:
-    """Adds to `warnings`. Replicas that differ only in name share one admission."""
+    """Admits a batch's pods, and adds to `warnings`. Pods that differ only in name share one admission."""
     subject, previous, admission = batch.subject, None, None
     for pod in batch.pods:
         try:

@@ -64,20 +64,20 @@ class _Autoscaler(Value, frozen=True):
 
 
 def minimums(documents: Iterable[Document]) -> Minimums:
-    """Those of the HorizontalPodAutoscalers. Of two with one name, the later counts."""
+    """Each HorizontalPodAutoscaler's minReplicas, by its target. Of two with one name, the later wins."""
     scalings = {}
     for document in documents:
         if document.is_a(POD_AUTOSCALERS):
             with document.blame():
                 scalings[document.namespace, document.name] = convert(document.manifest, _Autoscaler).spec
     return {
-        (each.scale_target_ref.kind, namespace, each.scale_target_ref.name): each.min_replicas
-        for (namespace, _), each in scalings.items()
+        (scaling.scale_target_ref.kind, namespace, scaling.scale_target_ref.name): scaling.min_replicas
+        for (namespace, _), scaling in scalings.items()
     }
 
 
 def count(document: Document, at_least: Minimums) -> tuple[int, str]:
-    """How many pods, and the field that says so. A CronJob counts as one run. Not for a DaemonSet."""
+    """How many pods a workload has, and the field that says so. It must not be a DaemonSet."""
     custom = custom_replicas(document)
     number, field = _as_written(document) if custom is None else (custom, "spec.replicas")
     if number < 0:
@@ -91,7 +91,7 @@ def _as_written(document: Document) -> tuple[int, str]:
     spec, path = convert(document.manifest, _Manifest).spec, "spec"
     if spec.suspend:
         return 0, "spec.suspend"
-    if spec.job_template:
+    if spec.job_template:  # A CronJob counts as one run.
         spec, path = spec.job_template.spec, "spec.jobTemplate.spec"
     counts = [(spec.replicas, f"{path}.replicas")]
     if document.kind in ("Job", "CronJob"):
@@ -115,7 +115,7 @@ def replicas(template: Pod, document: Document, number: int) -> Iterator[Pod]:
 
 
 def daemon_nodes(template: Pod, nodes: Iterable[Node]) -> list[str]:
-    """A DaemonSet has a pod for each node that it selects and tolerates, whether or not there is room."""
+    """The nodes that get a DaemonSet's pod: all that it selects and tolerates, with or without room."""
     allowed, tolerations = template.spec.allowed_nodes, _daemon_tolerations(template)
     return [
         node.metadata.name

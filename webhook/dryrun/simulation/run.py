@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 
+from webhook.dryrun.live_pods import workload_key
 from webhook.dryrun.simulation.autoscaler import Autoscaler, is_to_come
 from webhook.dryrun.simulation.cluster import SimulatedCluster
 from webhook.dryrun.simulation.fullness import fullness
@@ -14,9 +15,7 @@ from webhook.model.pod import OUR_GATE, Pod
 from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.state.slots import tier_of_node
-from webhook.podspec.notes import workload_of
 from webhook.podspec.reachability import could_land
-from webhook.rules.owners import owners_of
 
 _WAVE = 500  # pods of one workload that are created together
 
@@ -28,13 +27,13 @@ def simulate(
     advance: Callable[[int], None],
     out_of_stock: Collection[str] = (),
 ) -> Outcome:
-    """`advance` is told how many more of the scenario's pods have had their turn."""
+    """Places the scenario's pods. `advance` is called with the number of pods in each wave that is done."""
     view, warnings = scenario.view, dict.fromkeys(scenario.warnings)
     workloads = [list(admitted(batch, view, settings, warnings)) for batch in scenario.batches if batch.pods]
     cluster = SimulatedCluster(
         view, settings, scenario.existing, now, Autoscaler(view.catalog.pools, view.nodes, out_of_stock)
     )
-    for wave in _waves(sorted(workloads, key=_turn), cluster):
+    for wave in _waves(sorted(workloads, key=_creation_order), cluster):
         for replica in wave:
             if not replica.refusal:
                 cluster.create(replica)
@@ -42,19 +41,19 @@ def simulate(
         advance(len(wave))
     cluster.wait_out()
     replicas, reporter = [replica for workload in workloads for replica in workload], _Reporter(cluster, view)
-    pods = [*map(reporter.outcome_of, replicas), *(_of_victim(*each, view) for each in cluster.victims)]
+    pods = [*map(reporter.outcome_of, replicas), *(_of_victim(*victim, view) for victim in cluster.victims)]
     plans = dict.fromkeys(replica.plan for replica in replicas if replica.plan)
     return Outcome(pods, fullness(cluster.snapshot, view.catalog.pools, plans), list(warnings))
 
 
-def _turn(workload: Sequence[Replica]) -> tuple[bool, int, bool]:
-    """Pods that name their node are there from the start, and a node's daemons before other pods."""
+def _creation_order(workload: Sequence[Replica]) -> tuple[bool, int, bool]:
+    """A sort key: pods that name their node come first, then higher priorities, then DaemonSets."""
     first = workload[0]
     return not first.pod.spec.node_name, -first.pod.spec.priority, first.subject.kind != "DaemonSet"
 
 
 def _waves(workloads: Sequence[list[Replica]], cluster: SimulatedCluster) -> Iterator[list[Replica]]:
-    """Each turn of the controller costs all waiting pods, so waves grow with their number."""
+    """Splits the pods into waves, which grow with the waiting pods because each pass looks at all those."""
     wave: list[Replica] = []
     for workload in workloads:
         for start in range(0, len(workload), _WAVE):
@@ -116,6 +115,5 @@ class _Reporter:
 
 def _of_victim(pod: Pod, reason: str, view: View) -> PodOutcome:
     metadata = pod.metadata
-    owner = workload_of(metadata, owners_of(metadata, metadata.namespace, view).owners)
-    kind, _, name = (owner or f"Pod/{metadata.name}").partition("/")
+    kind, _, name = workload_key(metadata, view)
     return PodOutcome(metadata.namespace, metadata.name, kind, name, None, None, (reason,))

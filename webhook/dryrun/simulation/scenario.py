@@ -47,7 +47,7 @@ class Scenario:
 
 
 def build_scenario(documents: Sequence[Document], files: View, live: Live | None = None) -> Scenario:
-    """`files` is the view of the documents."""
+    """Checks the documents, and makes their workloads' pods. `files` is the view of those documents."""
     for document in documents:
         with document.blame():
             check_storage(document)
@@ -57,9 +57,10 @@ def build_scenario(documents: Sequence[Document], files: View, live: Live | None
     if not (len(scenario.view.nodes) or scenario.view.catalog.pools.autoscaled):
         advice = "the cluster has none either" if live else "add some with -f, or use --cluster"
         raise InvalidError("", f"there are no Nodes in the input; {advice}")
-    scenario.warnings.extend(f"{each}: {text}" for each in documents for text in about_object(each))
+    for document in documents:
+        scenario.warnings.extend(f"{document}: {text}" for text in about_object(document))
     documents = [*(live.documents if live else ()), *documents]
-    given = {(each.kind, each.namespace, each.name) for each in documents if makes_pods(each)}
+    given = {(owner.kind, owner.namespace, owner.name) for owner in filter(makes_pods, documents)}
     _add_batches(scenario, documents, given)
     _add_existing(scenario, live.pods if live else (), given)
     bind_at_once(scenario.view.storage)
@@ -67,13 +68,13 @@ def build_scenario(documents: Sequence[Document], files: View, live: Live | None
 
 
 def _add_batches(scenario: Scenario, documents: Sequence[Document], given: set[_Identity]) -> None:
-    """All are counted before any pod is made, so that too many are refused at once."""
+    """Adds each workload's pods. All are counted before any is made, so too many are refused at once."""
     minimums, total = replicas.minimums(documents), 0
     planned: list[tuple[Subject, Iterable[Pod]]] = []
     taken: set[ClaimKey] = set()
     for subject in subjects(documents, scenario.view):
         template = _with_phase(subject)
-        if template.is_finished or _is_covered(subject, scenario.view, given):
+        if template.is_finished or _has_owner_in_files(subject, scenario.view, given):
             continue
         with subject.document.blame():
             check_template(subject.pod.spec, subject.kind)
@@ -88,8 +89,8 @@ def _add_batches(scenario: Scenario, documents: Sequence[Document], given: set[_
 def _with_claims(
     pods: Iterable[Pod], templates: ClaimTemplates, storage: Storage, taken: set[ClaimKey]
 ) -> Iterator[Pod]:
-    """Adds to `storage` those of their claims that it lacks, and to `taken` all that templates give them."""
-    for pod in (templates.apart_from(taken, templates.mounted_by(each)) for each in pods):
+    """Gives the pods their claims. Each goes into `taken`, and into `storage` if that lacks it."""
+    for pod in (templates.apart_from(taken, templates.mounted_by(original)) for original in pods):
         for claim in templates.claims_for(pod):
             taken.add(claim.key)
             if claim.key not in storage.claims:
@@ -98,7 +99,7 @@ def _with_claims(
 
 
 def _with_phase(subject: Subject) -> Pod:
-    """A pod from a dump of a cluster may be running already, or be done."""
+    """The subject's pod with its phase, since one from a dump of a cluster may be running or finished."""
     if subject.kind != "Pod":
         return subject.pod
     return replace(subject.pod, status=PodStatus(convert(subject.document.manifest, Pod).status.phase))
@@ -120,8 +121,8 @@ def _pods_of(
     return number, pods
 
 
-def _is_covered(subject: Subject, view: View, given: set[_Identity]) -> bool:
-    """A dump of a cluster has a Deployment, its ReplicaSets and their pods: only the first counts."""
+def _has_owner_in_files(subject: Subject, view: View, given: set[_Identity]) -> bool:
+    """Whether an owner of the subject is in the files too, as in a dump. Then only that one makes pods."""
     metadata = convert({"metadata": subject.document.manifest.get("metadata")}, Object).metadata
     return not given.isdisjoint(_owners(metadata, subject.namespace, view))
 
@@ -144,4 +145,4 @@ def _add_existing(scenario: Scenario, pods: Iterable[Pod], given: set[_Identity]
 
 def _owners(metadata: ObjectMeta, namespace: str, view: View) -> list[_Identity]:
     chain = (metadata, *owners_of(metadata, namespace, view).owners)
-    return [(owner.kind, namespace, owner.name) for each in chain if (owner := each.controller)]
+    return [(owner.kind, namespace, owner.name) for child in chain if (owner := child.controller)]

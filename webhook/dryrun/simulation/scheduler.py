@@ -11,15 +11,16 @@ from webhook.fit.scoring import best_node
 from webhook.fit.shapes import needs_of
 from webhook.model.pod import Condition, Pod, PodStatus
 
-# Never Ready, so that the run ends with the first placement and no pod is moved back.
+# A pod never becomes Ready, so that the run ends with the first placement and no pod is moved back.
 _RUNNING = PodStatus("Running")
 _UNSCHEDULABLE = PodStatus("Pending", (Condition("PodScheduled", "False", "Unschedulable"),))
 
 
 class Scheduler:
-    """It tells `changed` of each pod's new state, and `preempted` of each victim and who took its place.
+    """Binds pods to nodes, and reports through three callbacks.
 
-    `scheduled` hears of each pod for which it chose a node, once the snapshot has it.
+    `changed` gets each pod's new state, and `preempted` each victim with the pod that took its place.
+    `scheduled` gets each pod for which a node was chosen, once the snapshot has it.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Scheduler:
         self._room_was_freed = False
 
     def offer(self, replica: Replica) -> None:
-        """The pod is new, or has changed."""
+        """Queues a pod that is new or has changed, unless it is gated."""
         self._refused.pop(replica, None)
         self._queue.pop(replica, None)
         if not replica.pod.spec.scheduling_gates:
@@ -49,10 +50,12 @@ class Scheduler:
         return [replica for replica in refused if replica in self._refused]
 
     def run(self) -> bool:
-        """Until no more pods can be bound. Whether any was."""
+        """Binds pods until no more can be bound, and returns whether any was."""
         bound_any = False
         while self._queue:
-            queue = sorted(self._queue, key=lambda each: (-each.pod.spec.priority, each.pod.metadata.created))
+            queue = sorted(
+                self._queue, key=lambda replica: (-replica.pod.spec.priority, replica.pod.metadata.created)
+            )
             self._queue = {}
             if sum(map(self._schedule, queue)):
                 bound_any = True
@@ -60,8 +63,10 @@ class Scheduler:
         return bound_any
 
     def _requeue(self) -> None:
-        """A bind can help only the pods that need a partner or must spread, unless it took a preemption."""
-        hopeful = [each for each in self._refused if self._room_was_freed or _depends_on_others(each.pod)]
+        """Queues all refused pods after a preemption, and otherwise those with pod affinity or a spread."""
+        hopeful = [
+            replica for replica in self._refused if self._room_was_freed or _depends_on_others(replica.pod)
+        ]
         self._room_was_freed = False
         self._cannot_preempt.clear()
         for replica in hopeful:
@@ -85,7 +90,7 @@ class Scheduler:
         return bool(node)
 
     def _assigned(self, replica: Replica) -> str | None:
-        """A pod with a nodeName skips the scheduler, but the kubelet has its own checks."""
+        """The node that the pod names, unless its kubelet would refuse the pod. The scheduler has no say."""
         pod, name = replica.pod, replica.pod.spec.node_name
         host = self._snapshot.layout.hosts.get(name)
         if host is None or not host.exists:
@@ -100,10 +105,10 @@ class Scheduler:
         pod = replica.pod
         if not self._snapshot.population.has_below(pod.spec.priority):
             return None
-        twins = replica.subject.document, self._snapshot.needs(pod)
-        found = None if twins in self._cannot_preempt else preemption(self._snapshot, pod)
+        shape = replica.subject.document, self._snapshot.needs(pod)
+        found = None if shape in self._cannot_preempt else preemption(self._snapshot, pod)
         if found is None:
-            self._cannot_preempt.add(twins)
+            self._cannot_preempt.add(shape)
             return None
         for victim in found.victims:
             self._snapshot.remove_pod(victim.metadata.uid)

@@ -1,5 +1,7 @@
 """A stand-in for the controllers that bind claims and make volumes."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from webhook.dryrun.simulation.claims import owned_by
@@ -34,37 +36,40 @@ _NO_CLASS = StorageClass()
 
 
 def bind_at_once(storage: Storage) -> None:
-    """All that happens to claims before any pod has a node."""
+    """Gives claims their default class, and binds those that do not wait for a pod."""
     _apply_the_default_class(storage)
     for claim in list(storage.claims.values()):
         if claim.spec.volume_name:
             _bind_by_name(claim, storage)
-        elif reserved := next((each for each in storage.reserved_for(claim) if _suits(claim, each)), None):
+        elif reserved := next(filter(partial(_suits, claim), storage.reserved_for(claim)), None):
             _bind(claim, reserved, storage)
     free: dict[str, list[PersistentVolume]] = {}
-    for volume in sorted(storage.volumes.values(), key=lambda each: (size_of(each), each.metadata.name)):
+    by_size = sorted(storage.volumes.values(), key=lambda volume: (size_of(volume), volume.metadata.name))
+    for volume in by_size:
         if volume.spec.claim_ref is None:
             free.setdefault(volume.class_name, []).append(volume)
-    for claim in [each for each in storage.claims.values() if _is_immediate(each, storage)]:
+    for claim in [claim for claim in storage.claims.values() if _is_immediate(claim, storage)]:
         _find_or_make(claim, free.get(claim.class_name, []), storage)
 
 
 def bind_on(node: Node, pod: Pod, chosen: Volumes, storage: Storage) -> bool:
-    """For a pod that has just been given the node. Whether it had a claim that waited for that."""
+    """Binds the claims that waited for this pod's node, and returns whether there were any."""
     claims = filter(None, map(storage.claims.get, sorted({key for _, key in claims_of(pod)})))
     waiting = [
-        each for each in claims if not each.spec.volume_name and _class_of(each, storage).waits_for_a_pod
+        claim for claim in claims if not claim.spec.volume_name and _class_of(claim, storage).waits_for_a_pod
     ]
     for claim in waiting:
-        volume = chosen.assumed_for(claim.key) or _new_volume(claim, _around(node, claim, storage), storage)
+        volume = chosen.assumed_for(claim.key) or _new_volume(claim, _reach(node, claim, storage), storage)
         _bind(claim, volume, storage)
     return bool(waiting)
 
 
 def renew_ephemeral(pod: Pod, storage: Storage) -> bool:
-    """Gives a new pod the ephemeral claims of the one whose name it has. Whether there was one."""
+    """Gives a new pod the ephemeral claims of the old one of its name, and returns whether there were any."""
     claims = filter(None, (storage.claims.get(key) for volume, key in claims_of(pod) if volume.ephemeral))
-    own = [each for each in claims if (owner := each.metadata.controller) and owner.name == pod.metadata.name]
+    own = [
+        claim for claim in claims if (owner := claim.metadata.controller) and owner.name == pod.metadata.name
+    ]
     for claim in own:
         follows_its_pod = _class_of(claim, storage).waits_for_a_pod and not pod.spec.node_name
         storage.put(owned_by(pod, _released(claim, storage) if follows_its_pod else claim))
@@ -72,9 +77,9 @@ def renew_ephemeral(pod: Pod, storage: Storage) -> bool:
 
 
 def _apply_the_default_class(storage: Storage) -> None:
-    """Of several, the newest. One from the files is yet to be made."""
-    defaults = (each.metadata for each in storage.classes.values() if each.is_default)
-    newest = min(defaults, key=lambda each: (bool(each.created), -each.created, each.name), default=None)
+    """Gives the newest default class to claims that name none. One from the files counts as the newest."""
+    defaults = (known.metadata for known in storage.classes.values() if known.is_default)
+    newest = min(defaults, key=lambda meta: (bool(meta.created), -meta.created, meta.name), default=None)
     for claim in list(storage.claims.values()):
         if newest and _names_no_class(claim) and not claim.is_bound:
             storage.put(replace(claim, spec=replace(claim.spec, storage_class_name=newest.name)))
@@ -85,7 +90,11 @@ def _names_no_class(claim: Claim) -> bool:
 
 
 def _bind_by_name(claim: Claim, storage: Storage) -> None:
-    """A volume that cannot be seen is taken to exist, which leaves the claim's pods uncovered."""
+    """Binds a claim to the volume that it names.
+
+    If we cannot see all volumes, an unknown one is taken to exist, and the fit model does not cover the
+    claim's pods.
+    """
     volume = storage.volumes.get(claim.spec.volume_name)
     if volume is None:
         if not storage.is_complete:
@@ -98,13 +107,13 @@ def _bind_by_name(claim: Claim, storage: Storage) -> None:
 
 
 def _suits(claim: Claim, volume: PersistentVolume) -> bool:
-    """Whatever its class and labels."""
+    """Whether a volume could serve the claim, leaving aside its class and its labels."""
     wanted = replace(unbound(claim, _NO_CLASS), class_name=volume.class_name)
     return wanted.could_use(volume) and wanted.access_modes <= set(volume.spec.access_modes)
 
 
 def _is_immediate(claim: Claim, storage: Storage) -> bool:
-    """Not where its class, or the default one, may be one that cannot be seen."""
+    """Whether the claim is bound without waiting for a pod. False if we may not be able to see its class."""
     is_known = (
         storage.is_complete or claim.class_name in storage.classes or claim.spec.storage_class_name == ""
     )
@@ -112,19 +121,22 @@ def _is_immediate(claim: Claim, storage: Storage) -> bool:
 
 
 def _find_or_make(claim: Claim, free: list[PersistentVolume], storage: Storage) -> None:
-    """`free` has the smallest first."""
+    """Binds the claim to the first volume in `free` that suits it, or else to a new one."""
     wanted = unbound(claim, _class_of(claim, storage))
-    index = next((index for index, each in enumerate(free) if wanted.is_met_by(each)), None)
+    index = next((index for index, volume in enumerate(free) if wanted.is_met_by(volume)), None)
     if index is not None:
         _bind(claim, free.pop(index), storage)
     elif wanted.provisioned_in != NOWHERE:
         _bind(claim, _new_volume(claim, wanted.provisioned_in, storage), storage)
 
 
-def _around(node: Node, claim: Claim, storage: Storage) -> NodeSet:
-    """An estimate: only the driver knows. A volume that one node writes is taken to be zonal."""
+def _reach(node: Node, claim: Claim, storage: Storage) -> NodeSet:
+    """The nodes that could use a volume which is made for this node.
+
+    Only the driver knows, so this assumes that a volume is zonal unless it is ReadWriteMany.
+    """
     allowed, labels = provisioned_in(_class_of(claim, storage)), node.metadata.labels
-    keys = {each.key for term in allowed for each in term.match_expressions}
+    keys = {expression.key for term in allowed for expression in term.match_expressions}
     keys |= set() if "ReadWriteMany" in claim.spec.access_modes else {ZONE}
     return (term_of({key: labels[key] for key in keys & labels.keys()}),)
 
@@ -153,7 +165,7 @@ def _bound(claim: Claim, volume_name: str) -> Claim:
 
 
 def _released(claim: Claim, storage: Storage) -> Claim:
-    """Its volume is free again, as on a fresh start."""
+    """The claim without its binding. Its volume becomes available again."""
     if volume := storage.volumes.get(claim.spec.volume_name):
         storage.put(PersistentVolume(volume.metadata, replace(volume.spec, claim_ref=None), AVAILABLE))
     annotations = claim.metadata.annotations.items()

@@ -1,4 +1,4 @@
-"""How a cluster's pools, rules and waiting pods stand, by the controller's own counts."""
+"""The state of a cluster's pools, rules and waiting pods, by the controller's own counts."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -16,7 +16,7 @@ from webhook.model.view import View
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """The names of the fields, at any depth, are those of the JSON."""
+    """All that `podplacer status` shows. The names of the fields, at any depth, are those of its JSON."""
 
     pools: list[PoolStatus]
     policies: list[RuleStatus]
@@ -29,7 +29,7 @@ class Status:
 
 
 def status(pods: Iterable[Pod], view: View, settings: Settings, now: float, namespace: str = "") -> Status:
-    """`namespace` narrows the rules, the quotas and the waiting pods. Pools are shared, and shown whole."""
+    """The cluster's status. `namespace` narrows all but the pools, which are shared and shown whole."""
     cache = cache_of(pods, view, settings, now)
     return Status(
         pool_statuses(cache, now),

@@ -27,11 +27,11 @@ class QuotaStatus:
 
 
 def quota_statuses(cache: PodCache, namespace: str) -> list[QuotaStatus]:
-    """For one namespace, those that cover it."""
+    """The status of every quota, or of those that cover the given namespace."""
     catalog = cache.view.catalog
     keys = [*catalog.quotas, *(key for key in catalog.invalid if key.kind == QUOTA_KIND)]
     if found := namespace and cache.view.namespace(namespace):
-        keys = [each.quota.key for each in catalog.quotas_in(found)]
+        keys = [covering.quota.key for covering in catalog.quotas_in(found)]
     return [_status(key, cache, namespace) for key in sorted(keys)]
 
 
@@ -39,7 +39,7 @@ def _status(key: Key, cache: PodCache, namespace: str) -> QuotaStatus:
     quota, report = cache.view.catalog.quotas.get(key), report_on(key, cache, {})
     in_all, by_namespace = report.quota or ([], {})
     users = {
-        name: list(map(_resource, each)) for name, each in by_namespace.items() if namespace in ("", name)
+        name: list(map(_resource, uses)) for name, uses in by_namespace.items() if namespace in ("", name)
     }
     problem = None if report.is_ready else report.message
     return QuotaStatus(key.name, quota.pool if quota else None, list(map(_resource, in_all)), users, problem)

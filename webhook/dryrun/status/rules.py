@@ -37,7 +37,7 @@ class RuleStatus:
 
 
 def rule_statuses(cache: PodCache, namespace: str) -> list[RuleStatus]:
-    """In one namespace, a cluster-wide policy counts if it has a pod there, and is shown whole."""
+    """The status of every rule, or of those with a policy or a pod in the given namespace."""
     governed: defaultdict[Key, list[Record]] = defaultdict(list)
     for record in cache.records.values():
         if is_active(record.pod) and (key := _rule_of(record)):
@@ -47,12 +47,12 @@ def rule_statuses(cache: PodCache, namespace: str) -> list[RuleStatus]:
         _status(key, governed[key], cache)
         for key in sorted(keys, key=lambda key: (key.namespace, key.kind, key.name))
         if namespace in ("", key.namespace)
-        or any(each.pod.metadata.namespace == namespace for each in governed[key])
+        or any(record.pod.metadata.namespace == namespace for record in governed[key])
     ]
 
 
 def _rule_of(record: Record) -> Key | None:
-    """The controller counts all values of a label together. To a person each is a rule of its own."""
+    """The key under which the pod's rule is shown. Each value of a label is shown as a rule of its own."""
     rule = record.rule
     if rule is None or not rule.key.kind:
         return None
@@ -65,17 +65,17 @@ def _status(key: Key, records: Sequence[Record], cache: PodCache) -> RuleStatus:
     else:
         report = report_on(key, cache, {})
         tiers, problem = _policy_tiers(report.tiers, records), None if report.is_ready else report.message
-    waiting = sum(not each.pod.spec.node_name for each in records)
-    outside = sum(each.is_outside for each in records)
+    waiting = sum(not record.pod.spec.node_name for record in records)
+    outside = sum(record.is_outside for record in records)
     return RuleStatus(*key, tiers, len(records), waiting, outside, problem)
 
 
 def _policy_tiers(uses: Sequence[TierUse], records: Sequence[Record]) -> list[TierStatus]:
-    """By position, because a pool can be listed twice."""
+    """The status of each tier of a policy. Tiers are matched by position, as a pool can be listed twice."""
     pods = Counter(
-        each.rule.counted.tiers.index(each.tier)
-        for each in records
-        if each.tier and each.rule and each.rule.counted
+        record.rule.counted.tiers.index(record.tier)
+        for record in records
+        if record.tier and record.rule and record.rule.counted
     )
     return [
         TierStatus(
@@ -86,7 +86,7 @@ def _policy_tiers(uses: Sequence[TierUse], records: Sequence[Record]) -> list[Ti
 
 
 def _label_tiers(records: Sequence[Record]) -> list[TierStatus]:
-    plans = dict.fromkeys(each.rule.counted for each in records if each.rule and each.rule.counted)
-    pods = Counter(each.tier.name for each in records if each.tier)
+    plans = dict.fromkeys(record.rule.counted for record in records if record.rule and record.rule.counted)
+    pods = Counter(record.tier.name for record in records if record.tier)
     names = dict.fromkeys(tier.name for plan in plans for tier in plan.tiers)
     return [TierStatus(name, pods[name], pods[name]) for name in names]

@@ -1,4 +1,4 @@
-"""An autoscaler at work in a pool that is not marked, and placeholders that cannot be created."""
+"""Finds pools that grow although they lack `autoscaled`, and placeholders that cannot be created."""
 
 from collections.abc import Iterator
 
@@ -63,9 +63,9 @@ def _with_karpenters_nodes(context: CheckContext) -> Iterator[tuple[Tier, str]]:
 
 
 def _with_scale_ups(context: CheckContext) -> Iterator[tuple[Tier, str]]:
-    """Where an autoscaler said that it adds a node for a pod of ours: the one tier that this can mean."""
+    """The tiers in which an autoscaler's Event says that it adds a node for a pod that we placed."""
     selectors = (fields for fields, is_refusal in field_selectors() if not is_refusal)
-    manifests = [each for fields in selectors for each in context.client.list(EVENTS, fields=fields)]
+    manifests = [event for fields in selectors for event in context.client.list(EVENTS, fields=fields)]
     for manifest in _latest(manifests):
         event = convert(manifest, CoreEvent).as_answer(is_refusal=False)
         stored = context.client.get(PODS, event.name, event.namespace)
@@ -78,8 +78,8 @@ def _with_scale_ups(context: CheckContext) -> Iterator[tuple[Tier, str]]:
 
 
 def _latest(events: list[Json]) -> list[Json]:
-    """Each costs a GET of its pod."""
-    return sorted(events, key=lambda each: each["metadata"]["creationTimestamp"])[-_PODS_SAMPLED:]
+    """The newest Events. Their number is bounded, because each costs a read of its pod."""
+    return sorted(events, key=lambda event: event["metadata"]["creationTimestamp"])[-_PODS_SAMPLED:]
 
 
 def _tier_of(pod: Pod, context: CheckContext) -> Tier | None:
@@ -94,12 +94,12 @@ def _tier_of(pod: Pod, context: CheckContext) -> Tier | None:
 
 
 def _passed_over_when_full(plan: Plan) -> tuple[Tier, ...]:
-    """The mark matters only where a pod has another tier to go to."""
+    """The tiers that a pod would leave for another when they are full, unless they are `autoscaled`."""
     return plan.tiers if plan.ordered and len(plan.tiers) > 1 else ()
 
 
 def _refused_in_a_dry_run(context: CheckContext) -> str:
-    """This tries the namespace, the priority class and admission, but not the controller's rights."""
+    """Why the API server refuses a placeholder, or "". This does not test the controller's own rights."""
     pools = context.view.catalog.pools
     placeholder = placeholder_for(Pod(ObjectMeta(uid="doctor")), Wanted(pools.autoscaled[0].nodes), pools)
     try:

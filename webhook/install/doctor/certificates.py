@@ -1,4 +1,4 @@
-"""The server's certificate, and the CAs that the API server trusts for it."""
+"""Checks the server's certificate, and the CAs that the API server trusts for it."""
 
 import base64
 import ssl
@@ -21,13 +21,16 @@ _CONNECT_SECONDS = 3
 def check_expiry(context: CheckContext) -> Iterator[Finding]:
     now = datetime.fromtimestamp(context.now, UTC)
     newest = [
-        max(bundle, key=lambda each: each.not_valid_after_utc) for bundle in _bundles(context) if bundle
+        max(bundle, key=lambda authority: authority.not_valid_after_utc)
+        for bundle in _bundles(context)
+        if bundle
     ]
     for what, certificates in (
         ("the CA in caBundle", newest),
         ("the server's certificate", _served(context)[:1]),
     ):
-        if ends := [each.not_valid_after_utc for each in certificates if is_near_its_end(each, now)]:
+        overdue = (certificate for certificate in certificates if is_near_its_end(certificate, now))
+        if ends := [certificate.not_valid_after_utc for certificate in overdue]:
             verb = "ends" if min(ends) > now else "ended"
             yield Finding(
                 "certificate-expiring",
@@ -37,21 +40,21 @@ def check_expiry(context: CheckContext) -> Iterator[Finding]:
 
 
 def is_near_its_end(certificate: x509.Certificate, now: datetime) -> bool:
-    """Renewal is due with a third of its life left, so a short-lived certificate is no finding by itself."""
+    """Whether a certificate's renewal is overdue. It is due when a third of the life is left."""
     end = certificate.not_valid_after_utc
     return end - now < min(_NOTICE, (end - certificate.not_valid_before_utc) / 4)
 
 
 def is_distrusted(context: CheckContext) -> bool:
-    """For a webhook that fails open, where the API server keeps its reason to itself."""
+    """Whether some caBundle lacks the server's CA. The API server does not say so if a webhook fails open."""
     served = _served(context)
     return bool(served) and not all(
-        any(_vouches(authority, each) for authority in bundle for each in served)
+        any(_is_issuer(authority, certificate) for authority in bundle for certificate in served)
         for bundle in _bundles(context)
     )
 
 
-def _vouches(authority: x509.Certificate, certificate: x509.Certificate) -> bool:
+def _is_issuer(authority: x509.Certificate, certificate: x509.Certificate) -> bool:
     try:
         certificate.verify_directly_issued_by(authority)
     except (InvalidSignature, TypeError, ValueError):
@@ -61,11 +64,11 @@ def _vouches(authority: x509.Certificate, certificate: x509.Certificate) -> bool
 
 def _bundles(context: CheckContext) -> list[list[x509.Certificate]]:
     encoded = {webhook["clientConfig"].get("caBundle", "") for webhook in context.webhooks}
-    return [_parsed(base64.b64decode(each)) for each in encoded]
+    return [_parsed(base64.b64decode(bundle)) for bundle in encoded]
 
 
 def _served(context: CheckContext) -> list[x509.Certificate]:
-    """The leaf first. Empty where it cannot be had from here."""
+    """The server's certificate chain, with the leaf first, or [] if it cannot be read from here."""
     if not context.webhooks:
         return []
     if url := context.webhooks[0]["clientConfig"].get("url"):

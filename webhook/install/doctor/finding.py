@@ -51,7 +51,7 @@ class CheckContext:
 
     @property
     def webhooks(self) -> list[Json]:
-        return [webhook for each in self.configurations.values() for webhook in each.get("webhooks", ())]
+        return [webhook for ours in self.configurations.values() for webhook in ours.get("webhooks", ())]
 
 
 def some(names: Sequence[str]) -> str:

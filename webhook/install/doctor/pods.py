@@ -68,7 +68,7 @@ def _fence_it_is_outside(pod: Pod, context: CheckContext) -> Fence | None:
 
 
 def _rule_it_is_outside(pod: Pod, context: CheckContext) -> str:
-    """A missing pool is a finding of its own."""
+    """The rule in none of whose tiers the pod runs, or "". A rule with a missing pool has its own finding."""
     nodes = context.view.nodes
     rule = resolve_existing(pod, context.view, context.settings) if nodes.get(pod.spec.node_name) else None
     plan = rule.counted if rule else None
@@ -93,9 +93,9 @@ def _enforcing_since(context: CheckContext) -> float:
 
 
 def _came_bound(manifest: Json) -> bool:
-    """A binding leaves no manager for nodeName; a pod's creator does."""
+    """Whether the pod was created with a nodeName. Its managedFields show that, and do not show a binding."""
     managers = manifest["metadata"].get("managedFields", ())
-    return any("f:nodeName" in each.get("fieldsV1", {}).get("f:spec", {}) for each in managers)
+    return any("f:nodeName" in manager.get("fieldsV1", {}).get("f:spec", {}) for manager in managers)
 
 
 def _missed_rule(pod: Pod, context: CheckContext) -> str:
@@ -114,5 +114,5 @@ def _missed_rule(pod: Pod, context: CheckContext) -> str:
     except DeniedError as error:
         return f"a denial ({error})"
     # A policy or a fence says nothing of the pods that were there first.
-    later = (each.source for each in choice.candidates if each.metadata.created >= meta.created)
+    later = (policy.source for policy in choice.candidates if policy.metadata.created >= meta.created)
     return "" if choice.source.startswith("Namespace/") or choice.source in later else choice.source

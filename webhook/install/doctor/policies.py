@@ -18,20 +18,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
     catalog = context.view.catalog
     for key, problem in sorted(catalog.invalid.items()):
         yield _invalid(key, problem)
-    for policy in sorted(catalog.policies(), key=lambda each: each.key):
+    for policy in sorted(catalog.policies(), key=lambda policy: policy.key):
         try:
             plan = policy.compile(catalog.pools)
         except InvalidError as error:
             yield _invalid(policy.key, str(error))
         else:
-            yield from _harmful(str(policy.key), check_unmerged_keys, plan.rules)
-            yield from _harmful(str(policy.key), check_annotations, plan)
+            yield from _would_be_denied(str(policy.key), check_unmerged_keys, plan.rules)
+            yield from _would_be_denied(str(policy.key), check_annotations, plan)
             yield from _empty_pools(policy.key, plan, context)
     for pool in catalog.pools:
-        yield from _harmful(f"PlacementPool {pool.name}", check_registration, pool)
+        yield from _would_be_denied(f"PlacementPool {pool.name}", check_registration, pool)
 
 
-def _harmful(name: str, check: Callable[[T], None], subject: T) -> Iterator[Finding]:
+def _would_be_denied(name: str, check: Callable[[T], None], subject: T) -> Iterator[Finding]:
     try:
         check(subject)
     except InvalidError as error:

@@ -14,28 +14,27 @@ from webhook.model.decode import Json
 from webhook.model.resource import LEASES, NAMESPACES, PODS, Resource
 from webhook.model.workload import WORKLOAD_KINDS
 
-# No label may have this value, so the server denies it, or in audit mode warns. Either repeats the value.
-_MARK = "doctor-probe"
+# The hybrid label may not have this value, so the server repeats it in a denial, or in an audit warning.
+_PROBE_VALUE = "doctor-probe"
 _PROBE_TIMEOUT = 45.0
 _RENEWAL_SECONDS = 6.0
 _PODS = f"kubectl -n {names.NAMESPACE} get pods"
 
 
 def check_server(context: CheckContext) -> Iterator[Finding]:
-    """Through the API server, by dry runs, because that is the path that pods take."""
+    """Checks that the server answers, by dry runs through the API server, as a pod would reach it."""
     if not context.configurations:
         return
     if missing := configurations.OURS.keys() - context.configurations.keys():
-        problem = (
-            f"{', '.join(f'{each.kind} {configurations.OURS[each]}' for each in missing)} does not exist"
-        )
+        named = ", ".join(f"{resource.kind} {configurations.OURS[resource]}" for resource in missing)
+        problem = f"{named} does not exist"
         yield Finding("webhooks-missing", problem, "install again, or finish with `podplacer uninstall`")
-    elif silence := _silence(context):
-        if "x509:" in silence or certificates.is_distrusted(context):
-            problem = f"the API server does not trust the server's certificate: {silence}"
+    elif failure := _probe_failure(context):
+        if "x509:" in failure or certificates.is_distrusted(context):
+            problem = f"the API server does not trust the server's certificate: {failure}"
             yield Finding("certificate-untrusted", problem, "make caBundle hold the CA that signed it")
         else:
-            problem = f"the server does not answer the API server: {silence}"
+            problem = f"the server does not answer the API server: {failure}"
             yield Finding("server-down", problem, f"see `{_PODS}`, or start `podplacer serve`")
 
 
@@ -53,9 +52,9 @@ def check_controller(context: CheckContext) -> Iterator[Finding]:
         )
 
 
-def _silence(context: CheckContext) -> str:
-    """What happened in place of an answer, or nothing if both configurations reach the server."""
-    labels = {names.HYBRID_LABEL: _MARK}
+def _probe_failure(context: CheckContext) -> str:
+    """Why a dry run did not reach the server, or "" if both webhook configurations reach it."""
+    labels = {names.HYBRID_LABEL: _PROBE_VALUE}
     metadata = {"name": "podplacer-doctor", "labels": labels}
     pod = {"metadata": metadata, "spec": {"containers": [{"name": "probe", "image": "probe"}]}}
     spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
@@ -82,7 +81,7 @@ def _probe(context: CheckContext, resource: Resource, namespace: str, manifest: 
         if "failed calling webhook" in error.message and '.podplacer.io"' in error.message:
             return one_line(error.message)
         raise
-    if _MARK in response.headers.get("Warning", ""):
+    if _PROBE_VALUE in response.headers.get("Warning", ""):
         return ""
     return f"a dry run of a {resource.kind} with a wrong label passed with no word from podplacer"
 

@@ -19,7 +19,8 @@ _BURSTING_NAME = re.compile(r"\b(cci|bursting|virtual-kubelet)\b")
 def check_webhooks(context: CheckContext) -> Iterator[Finding]:
     for configuration in context.client.list(configurations.MUTATING):
         name = configuration["metadata"]["name"]
-        inputs = {each for webhook in configuration.get("webhooks", ()) for each in _inputs(name, webhook)}
+        webhooks = configuration.get("webhooks", ())
+        inputs = {source for webhook in webhooks for source in _inputs(name, webhook)}
         if name != names.MUTATING_CONFIGURATION and (shared := sorted(inputs - context.settings.disabled)):
             yield Finding(
                 "competing-webhook",
@@ -58,6 +59,8 @@ def _inputs(configuration_name: str, webhook: Json) -> Iterator[str]:
 def _selects_on_burst_label(webhook: Json) -> bool:
     selector = webhook.get("objectSelector", {})
     asked = [
-        each["key"] for each in selector.get("matchExpressions", ()) if each["operator"] in ("In", "Exists")
+        expression["key"]
+        for expression in selector.get("matchExpressions", ())
+        if expression["operator"] in ("In", "Exists")
     ]
     return any(key in names.BURST_LABELS for key in (*selector.get("matchLabels", ()), *asked))

@@ -16,15 +16,15 @@ from webhook.rules.placement_pool import feature_fields
 
 Label = tuple[str, str]
 
-_MARKS: tuple[Label, ...] = (
+_VIRTUAL_LABELS: tuple[Label, ...] = (
     ("type", "virtual-kubelet"),
     ("bursting.cci.io/node-type", "virtual-kubelet"),
     ("k8s.aliyun.com/vnode", "true"),
     ("liqo.io/type", "virtual-node"),
 )
 _VIRTUAL_TAINTS = {taint.key for taint in BURST.taints} | {"virtual-node.liqo.io/not-allowed"}
-# Cordons, conditions and autoscalers: these pass, and no pool should tolerate them.
-_PASSING_TAINTS = (
+# The taints of cordons, conditions and autoscalers go away, so no pool should tolerate them.
+_TEMPORARY_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
@@ -36,38 +36,37 @@ def check(context: CheckContext) -> Iterator[Finding]:
     inside = [node for node in context.view.nodes if node.is_in(pools.burst.nodes)]
     strays: defaultdict[Label, list[Node]] = defaultdict(list)
     for node in context.view.nodes:
-        if _looks_virtual(node, pools) and not any(not _barring(node, pool) for pool in pools.of(node)):
-            strays[_mark(node)].append(node)
+        if _looks_virtual(node, pools) and all(_untolerated_taints(node, pool) for pool in pools.of(node)):
+            strays[_identifying_label(node)].append(node)
     burst_is_free = True
-    for mark, nodes in sorted(strays.items()):
+    for label, nodes in sorted(strays.items()):
         # A pool named burst replaces the present one, and must not leave that one's nodes out.
-        replaces = burst_is_free and all(mark in node.metadata.labels.items() for node in inside)
+        replaces = burst_is_free and all(label in node.metadata.labels.items() for node in inside)
         burst_is_free &= not replaces
-        yield _finding(nodes, pools.burst, _pool(mark, nodes, pools.burst, replaces))
+        yield _finding(nodes, pools.burst, _pool(label, nodes, pools.burst, replaces))
 
 
 def _looks_virtual(node: Node, pools: Pools) -> bool:
-    marked = any(mark in node.metadata.labels.items() for mark in _MARKS)
-    return (
-        marked or node.is_in(pools.virtual) or any(taint.key in _VIRTUAL_TAINTS for taint in node.spec.taints)
-    )
+    is_labelled = any(label in node.metadata.labels.items() for label in _VIRTUAL_LABELS)
+    is_tainted = any(taint.key in _VIRTUAL_TAINTS for taint in node.spec.taints)
+    return is_labelled or is_tainted or node.is_in(pools.virtual)
 
 
-def _barring(node: Node, pool: Pool) -> list[Taint]:
+def _untolerated_taints(node: Node, pool: Pool) -> list[Taint]:
     lasting = (
-        taint for taint in node.spec.taints if taint.is_hard and not taint.key.startswith(_PASSING_TAINTS)
+        taint for taint in node.spec.taints if taint.is_hard and not taint.key.startswith(_TEMPORARY_TAINTS)
     )
     return [taint for taint in lasting if not tolerated(taint, pool.tolerations)]
 
 
-def _mark(node: Node) -> Label:
+def _identifying_label(node: Node) -> Label:
     labels = node.metadata.labels
     own = HOSTNAME, labels.get(HOSTNAME, node.metadata.name)
-    return next((mark for mark in _MARKS if mark in labels.items()), own)
+    return next((label for label in _VIRTUAL_LABELS if label in labels.items()), own)
 
 
-def _pool(mark: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
-    keys = sorted({taint.key for node in nodes for taint in _barring(node, burst)})
+def _pool(label: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
+    keys = sorted({taint.key for node in nodes for taint in _untolerated_taints(node, burst)})
     tolerations = [*burst.tolerations, *(Toleration(key, "Exists") for key in keys)]
     name = "burst" if replaces else min(node.metadata.name for node in nodes)[:63].rstrip("-.")
     return {
@@ -75,7 +74,7 @@ def _pool(mark: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
         "kind": "PlacementPool",
         "metadata": {"name": name},
         "spec": {
-            "nodeSelector": dict([mark]),
+            "nodeSelector": dict([label]),
             "tolerations": msgspec.to_builtins(tolerations),
             **feature_fields(name, burst.cannot_run),
         },
@@ -83,7 +82,7 @@ def _pool(mark: Label, nodes: list[Node], burst: Pool, replaces: bool) -> Json:
 
 
 def _finding(nodes: list[Node], burst: Pool, pool: Json) -> Finding:
-    taints = sorted({str(taint) for node in nodes for taint in _barring(node, burst)})
+    taints = sorted({str(taint) for node in nodes for taint in _untolerated_taints(node, burst)})
     why = f"does not tolerate {some(taints)}" if nodes[0].is_in(burst.nodes) else "does not select them"
     problem = f"no pod can burst to {some([node.metadata.name for node in nodes])}: the burst pool {why}"
     fix = (
