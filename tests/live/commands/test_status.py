@@ -64,8 +64,12 @@ def test_pods_ask_for_nodes_by_themselves_or_by_a_placeholder(cluster, api):
     assert (waiting["reason"], waiting["pods"]) == ("spot: no room yet, so the pod asks for a node", 3)
 
 
-def test_watch_prints_again_when_something_changes(cluster, api, tmp_path):
-    env, out = os.environ | {"KUBECONFIG": str(cluster.plane.kubeconfig())}, tmp_path / "out"
+@pytest.mark.parametrize("may_list_storage", [True, False])
+def test_watch_prints_again_when_something_changes(cluster, api, tmp_path, may_list_storage):
+    groups = ["", "apps", "batch", "podplacer.io", "scheduling.cci.io", "scheduling.alibabacloud.com"]
+    groups += ["storage.k8s.io", "resource.k8s.io"] * may_list_storage
+    user = account(cluster, {"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list", "watch"]})
+    env, out = os.environ | {"KUBECONFIG": str(cluster.plane.kubeconfig(user))}, tmp_path / "out"
     with (
         out.open("w") as file,
         subprocess.Popen([*PODPLACER, "status", "-w"], env=env, stdout=file) as process,

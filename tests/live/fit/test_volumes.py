@@ -138,3 +138,21 @@ def test_a_placeholder_asks_for_a_node_in_the_zone_of_the_volume(cluster, api, d
     cluster.cleanup.enter_context(Karpenter(api, groups))
     wait_for_spread(api, {"spot-z2": 1})
     assert len(api.list("Node")) == 2
+
+
+@pytest.mark.no_controller
+@pytest.mark.usefixtures("pools")
+def test_a_controller_that_may_not_list_storage_says_so_and_starts_once_it_may(cluster, api, disks):
+    rules = api.get("ClusterRole", "podplacer-controller")["rules"]
+    cluster.cleanup.callback(api.patch, "ClusterRole", "podplacer-controller", {"rules": rules})
+    fewer = [rule for rule in rules if "storageclasses" not in rule["resources"]]
+    api.patch("ClusterRole", "podplacer-controller", {"rules": fewer})
+    disks.bind("data", where(HOST, "b-1"))
+    cluster.apply_policy(policy("a", "b"))
+    api.create(pod(volumes=uses("data")))
+    controller = cluster.podplacer.controller().launch()
+    controller.wait_for(lambda: controller.log().count("storageclasses.storage.k8s.io is forbidden") > 2)
+    assert is_gated(api.get("Pod", "web"))
+
+    api.patch("ClusterRole", "podplacer-controller", {"rules": rules})
+    wait_for_place(api, "web", "b")

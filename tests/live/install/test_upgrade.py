@@ -106,7 +106,7 @@ def test_a_quota_of_0_3_0_counts_and_guards_its_pods(cluster, api, restored_0_3_
     assert "PlacementQuota serverless" in refusal(api.patch, "Pod", "burst-1", unlabel)
     cluster.wait_for_leader(cluster.start_controller())
     wait_until(lambda: "outageGuard" in api.get("PlacementQuota", "serverless")["status"])
-    assert "PlacementQuota serverless" in told(api, restored_0_3_0["Pod", "over-quota"], "AtCap")
+    assert "quota serverless" in told(api, restored_0_3_0["Pod", "over-quota"], "AtCap")
 
     api.patch("PlacementQuota", "serverless", {"spec": {"hard": {"cpu": "750m"}}})
     wait_for_place(api, "over-quota", "virtual")
