@@ -38,14 +38,14 @@ def preview(manifests: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     view, settings = _cluster_of(manifests)
     return [
         {
-            "kind": each.document.kind,
-            "namespace": each.document.namespace,
-            "name": each.document.name,
-            "pod": each.after if each.choice else None,
-            "denial": each.denial or None,
-            "warnings": list(each.warnings),
+            "kind": result.document.kind,
+            "namespace": result.document.namespace,
+            "name": result.document.name,
+            "pod": result.after if result.choice else None,
+            "denial": result.denial or None,
+            "warnings": list(result.warnings),
         }
-        for each in run(view.documents, view, settings)
+        for result in run(view.documents, view, settings)
     ]
 
 

@@ -416,7 +416,7 @@ class Controller:
                 reconciler.owner_changed(key, value)
             elif name == "storage":
                 self.view.storage.put(value)
-                reconciler.supplies_changed()
+                reconciler.storage_changed()
             elif name == "events":
                 reconciler.autoscaler_said(value)
             else:

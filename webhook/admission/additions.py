@@ -24,7 +24,7 @@ from webhook.podspec import edits
 from webhook.podspec.labels import with_cap_label
 from webhook.podspec.notes import Notes, fingerprint, marked, read_notes, unmarked, workload_of
 from webhook.podspec.ownership import Stripped, noting, stripped
-from webhook.podspec.quotas import entered, with_quota_mark
+from webhook.podspec.quotas import entered, with_quota_label
 from webhook.podspec.reachability import is_kept_out, trusts_unschedulable
 from webhook.podspec.terms import repeated
 from webhook.rules.compose import composer_for
@@ -61,7 +61,7 @@ def admit(
     quotas = enforced_quotas(pod.metadata.namespace, view, settings)
     admission = _admit(pod, owners, quotas, view, settings, must_wait)
     enforced_plan = admission.choice.plan if settings.ordering == "strict" else None
-    metadata = with_quota_mark(admission.pod.metadata, must_wait or bool(quotas))
+    metadata = with_quota_label(admission.pod.metadata, must_wait or bool(quotas))
     metadata = with_cap_label(metadata, enforced_plan)
     if not quotas and metadata is admission.pod.metadata:
         return admission

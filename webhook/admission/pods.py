@@ -21,7 +21,7 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.resolve import admission_exemption
 from webhook.podspec.patch import patch_between
-from webhook.podspec.quotas import has_quota_mark, is_marked_unfenced, with_quota_mark
+from webhook.podspec.quotas import has_quota_label, is_marked_unfenced, with_quota_label
 from webhook.rules.compose import fence_pool
 from webhook.rules.errors import DeniedError
 from webhook.rules.labels import Fence, read_fence
@@ -33,7 +33,7 @@ def place(request: Request, view: View, settings: Settings) -> Response:
     pod = in_namespace(arrived, request)
     namespace, user = pod.metadata.namespace, request.user_info or UserInfo()
     if admission_exemption(pod):
-        metadata = with_quota_mark(arrived.metadata, _needs_quota_label(pod, user, view, settings))
+        metadata = with_quota_label(arrived.metadata, _needs_quota_label(pod, user, view, settings))
         labelled = replace(arrived, metadata=metadata)
         return Response(patch=patch_between(arrived, _label_if_unfenced(labelled, namespace, view, settings)))
     chain = owners_of(pod.metadata, namespace, view)
@@ -54,7 +54,7 @@ def place(request: Request, view: View, settings: Settings) -> Response:
 def _needs_quota_label(exempt: Pod, user: UserInfo, view: View, settings: Settings) -> bool:
     if enforced_quotas(exempt.metadata.namespace, view, settings):
         return True
-    unlabelled = replace(exempt, metadata=with_quota_mark(exempt.metadata, False))
+    unlabelled = replace(exempt, metadata=with_quota_label(exempt.metadata, False))
     return outage_guard_may_refuse(unlabelled, user, view, settings)
 
 
@@ -63,7 +63,7 @@ def _label_if_unfenced(pod: Pod, namespace: str, view: View, settings: Settings)
 
     The API server then calls `check_fence` only if it knows of one.
     """
-    if not has_quota_mark(pod.metadata) or pod.is_gated or read_fence(view.namespace(namespace), settings):
+    if not has_quota_label(pod.metadata) or pod.is_gated or read_fence(view.namespace(namespace), settings):
         return pod
     return _with_labels(pod, {names.QUOTA_LABEL: names.QUOTA_MARK_UNFENCED})
 

@@ -11,7 +11,7 @@ from webhook.model.pod import Pod
 from webhook.model.quota import PoolQuota, Quota
 from webhook.model.settings import Settings
 from webhook.model.view import View
-from webhook.podspec.quotas import entered, has_quota_mark, quotas_in
+from webhook.podspec.quotas import entered, has_quota_label, quotas_in
 from webhook.podspec.reachability import is_kept_out
 from webhook.rules.errors import DeniedError
 from webhook.rules.labels import burst_keys
@@ -80,7 +80,7 @@ def quota_denials(old: Pod, new: Pod, view: View, settings: Settings) -> Iterato
     if not quotas:
         return
     first = quotas[0].quota.key
-    if has_quota_mark(old.metadata) and not has_quota_mark(new.metadata):
+    if has_quota_label(old.metadata) and not has_quota_label(new.metadata):
         yield f"the label {names.QUOTA_LABEL} marks the pod for {first}; keep it, {WAY_OUT}"
     if old.is_gated and not new.is_gated:
         yield f"{first} covers this pod, so only podplacer lifts the gate {names.GATE}; wait, {WAY_OUT}"

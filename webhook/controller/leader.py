@@ -61,7 +61,7 @@ class Leader:
             dispatch=loop.post,
             listener=self,
             owner_changed=self._owner_changed,
-            storage_changed=self._supplies_changed,
+            storage_changed=self._storage_changed,
             fetch=False,
         )
         self._writers = main, moves, side = (
@@ -122,8 +122,8 @@ class Leader:
     def _owner_changed(self, uid: str, is_gone: bool) -> None:
         self._reconciler.owner_changed(uid, is_gone)
 
-    def _supplies_changed(self) -> None:
-        self._reconciler.supplies_changed()
+    def _storage_changed(self) -> None:
+        self._reconciler.storage_changed()
 
     def _take_over(self, stop: threading.Event) -> None:
         self._view.start()

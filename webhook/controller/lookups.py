@@ -20,7 +20,7 @@ from webhook.rules.kinds import KINDS
 def policy_exists(client: Client, key: Key) -> bool:
     kind = KINDS[key.kind]
     resources = (
-        replace(kind.resource, api_version=f"{kind.resource.group}/{each}") for each in kind.versions
+        replace(kind.resource, api_version=f"{kind.resource.group}/{version}") for version in kind.versions
     )
     return any(client.get(resource, key.name, key.namespace, metadata_only=True) for resource in resources)
 

@@ -60,7 +60,9 @@ class Meters:
     def end_idle(self, is_kept: Callable[[Labels], bool] = lambda _: False) -> None:
         """Ends the series that have long been zero."""
         before = self._clock() - IDLE_SECONDS
-        idle = [labels for labels, each in self._series.items() if not each.amount and each.since <= before]
+        idle = [
+            labels for labels, meter in self._series.items() if not meter.amount and meter.since <= before
+        ]
         with self._lock:
             for labels in idle:
                 if not is_kept(labels):
@@ -69,7 +71,7 @@ class Meters:
     def read(self) -> list[Reading]:
         with self._lock:
             now, series = self._clock(), self._series.copy()
-        return [Reading(labels, each.amount, each.seconds_at(now)) for labels, each in series.items()]
+        return [Reading(labels, meter.amount, meter.seconds_at(now)) for labels, meter in series.items()]
 
 
 def metered_requests(pod: Pod) -> tuple[tuple[str, int], ...]:

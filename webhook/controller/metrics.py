@@ -84,10 +84,10 @@ class Metrics:
 
     def count_asks(self, cache: PodCache) -> None:
         # Prometheus sees no increase in a series that starts at 1.
-        for each in cache.view.catalog.pools.autoscaled:
+        for pool in cache.view.catalog.pools.autoscaled:
             for possible in get_args(Outcome):
-                self._asks.labels(each.name, possible)
-                self._ask_seconds.labels(each.name, possible)
+                self._asks.labels(pool.name, possible)
+                self._ask_seconds.labels(pool.name, possible)
         while cache.reservations.ended_asks:
             pool, outcome, seconds = cache.reservations.ended_asks.popleft()
             self._asks.labels(pool, outcome).inc()

@@ -90,7 +90,7 @@ class PolicyMetrics:
     def _exists(self, labels: Labels) -> bool:
         """A policy that exists keeps its series with no pods, so that its pod-seconds never restart."""
         view, namespace, (kind, _, name) = self._cache.view, labels[0], labels[1].partition("/")
-        has_policy = any(view.catalog.policy(Key(kind, each, name)) for each in (namespace, ""))
+        has_policy = any(view.catalog.policy(Key(kind, scope, name)) for scope in (namespace, ""))
         return has_policy and view.namespace(namespace) is not None
 
     def _of_bound_pods(self) -> Iterator[Metric]:
@@ -101,11 +101,11 @@ class PolicyMetrics:
         requests = GaugeMetricFamily(
             "podplacer_tier_requests", "What bound pods request.", labels=[*_BY_TIER, "resource"]
         )
-        for each in self._bound.read():
-            pods.add_metric(each.labels, each.amount)
-            seconds.add_metric(each.labels, each.seconds)
-        for each in self._requests.read():
-            requests.add_metric(each.labels, in_base_units(each.labels[-1], each.amount))
+        for reading in self._bound.read():
+            pods.add_metric(reading.labels, reading.amount)
+            seconds.add_metric(reading.labels, reading.seconds)
+        for reading in self._requests.read():
+            requests.add_metric(reading.labels, in_base_units(reading.labels[-1], reading.amount))
         yield from (pods, seconds, requests)
 
     def _of_waits(self) -> Iterator[Metric]:
@@ -127,7 +127,7 @@ class PolicyMetrics:
         yield from (waiting, reasons, oldest)
 
     def _waits_by_series(self) -> dict[Labels, _Waits]:
-        series = {each.labels: _Waits() for each in self._governed.read()}
+        series = {reading.labels: _Waits() for reading in self._governed.read()}
         for found in self._waits.copy().values():
             for labels, waits in found.items():
                 (series.get(labels) or series.setdefault(_OTHER_POLICY, _Waits())).add(waits)
@@ -145,4 +145,6 @@ def _charge(record: Record | None) -> _Charge | None:
     if record.tier is None:
         return _Charge(labels)
     requests = metered_requests(record.observed)
-    return _Charge(labels, record.tier.name, tuple(each for each in requests if each[0] in _TIER_RESOURCES))
+    return _Charge(
+        labels, record.tier.name, tuple(request for request in requests if request[0] in _TIER_RESOURCES)
+    )

@@ -40,9 +40,11 @@ class QuotaMetrics:
 
     def _series(self) -> Iterator[_Series]:
         for key, use in self._uses.copy().items():
-            yield from (_Series(key.name, "", each) for each in use.in_all)
+            yield from (_Series(key.name, "", resource) for resource in use.in_all)
             for namespace, uses in use.by_namespace.items():
-                yield from (_Series(key.name, namespace, each) for each in uses if each.hard is not None)
+                yield from (
+                    _Series(key.name, namespace, resource) for resource in uses if resource.hard is not None
+                )
 
 
 def _importance(series: _Series) -> tuple[bool, float]:

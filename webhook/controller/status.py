@@ -109,30 +109,30 @@ class Statuses:
 def _as_merge_patch(status: Json, old: Json) -> Json:
     """A key that a map has lost must be named, or it would stay."""
     maps = {
-        field: each
-        for field, each in status.items()
-        if isinstance(each, dict) and isinstance(old.get(field), dict)
+        field: value
+        for field, value in status.items()
+        if isinstance(value, dict) and isinstance(old.get(field), dict)
     }
-    return status | {field: dict.fromkeys(old[field]) | each for field, each in maps.items()}
+    return status | {field: dict.fromkeys(old[field]) | value for field, value in maps.items()}
 
 
 def _quota_status(use: QuotaUse) -> Json:
     largest = islice(use.by_namespace.items(), _LARGEST_USERS)
-    namespaces = [{"name": name} | _used_and_hard(each) for name, each in largest]
+    namespaces = [{"name": name} | _used_and_hard(uses) for name, uses in largest]
     return _used_and_hard(use.in_all) | {"usage": ", ".join(map(str, use.in_all)), "namespaces": namespaces}
 
 
 def _used_and_hard(uses: list[ResourceUse]) -> Json:
     return {
-        "used": {each.name: in_words(each.name, each.used) for each in uses},
-        "hard": {each.name: in_words(each.name, each.hard) for each in uses if each.hard is not None},
+        "used": {use.name: in_words(use.name, use.used) for use in uses},
+        "hard": {use.name: in_words(use.name, use.hard) for use in uses if use.hard is not None},
     }
 
 
 def _tier_status(tier: TierUse) -> Json:
     bounds = {"min": tier.minimum or None, "max": tier.cap, "maxPercent": tier.max_percent}
     return {"name": tier.name, "used": tier.used} | {
-        key: each for key, each in bounds.items() if each is not None
+        key: bound for key, bound in bounds.items() if bound is not None
     }
 
 

@@ -25,7 +25,7 @@ from webhook.placement.report import ResourceUse, quota_use
 from webhook.placement.resolve import exemption, resolve_new
 from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import NO_HOLDERS, OwnerStatus
-from webhook.placement.state.slots import PODS, pods_in_listing, slot_in
+from webhook.placement.state.slots import PODS, pods_in_tier, slot_in
 from webhook.podspec.notes import unmarked
 from webhook.podspec.quotas import quotas_in
 from webhook.rules.errors import DeniedError
@@ -100,8 +100,8 @@ def explain(pod: Pod, others: Iterable[Pod], view: View, settings: Settings, now
     intentions, uid = _Intentions(), pod.metadata.uid
     reconciler = Reconciler(view, settings, intentions, lambda: now + _AHEAD)
     cache = reconciler.cache
-    for each in (*(other for other in others if other.metadata.uid != uid), pod):
-        cache.observe(each, now)
+    for observed in (*(other for other in others if other.metadata.uid != uid), pod):
+        cache.observe(observed, now)
     record = cache.records[uid]
     facts = facts_of(record, record.rule, cache, now + _AHEAD) if record.rule else None
     source, lost, notes = _rules(pod, record.rule.plan if record.rule else None, view, settings)
@@ -144,7 +144,7 @@ def _rules(
         notes.append(
             f"the rules have changed: a new pod like it would get {choice.source or 'none'}{governs}"
         )
-    lost = [each for each in choice.passed_over if each[0] != placed_by]
+    lost = [passed for passed in choice.passed_over if passed[0] != placed_by]
     return placed_by or "none: no label or policy names it", lost, notes
 
 
@@ -164,7 +164,7 @@ def _quotas(pod: Pod, cache: PodCache) -> Iterator[str]:
     for quota, _ in quotas_in(namespace, cache.view):
         in_all, by_namespace = quota_use(quota, cache)
         own = by_namespace.get(namespace) or [
-            ResourceUse(each.name, 0, quota.per_namespace.get(each.name)) for each in in_all
+            ResourceUse(use.name, 0, quota.per_namespace.get(use.name)) for use in in_all
         ]
         yield (
             f"{quota.key} limits the pool {quota.pool}: {', '.join(map(str, in_all))} in all; "
@@ -181,14 +181,17 @@ def _volumes(pod: Pod, storage: Storage) -> Iterator[str]:
 
 def _tier_states(facts: PodFacts, cache: PodCache) -> list[TierState]:
     """In the policy's order."""
-    assessments = sorted(assess(facts, cache), key=lambda each: each.tier.index)
-    return [replace(_tier_state(facts, each, cache), share=_share(facts, each.tier)) for each in assessments]
+    assessments = sorted(assess(facts, cache), key=lambda assessment: assessment.tier.index)
+    return [
+        replace(_tier_state(facts, assessment, cache), share=_share(facts, assessment.tier))
+        for assessment in assessments
+    ]
 
 
 def _share(facts: PodFacts, tier: Tier) -> str:
     if facts.share is None or not tier.has_share:
         return ""
-    own = facts.record.standing
+    own = facts.record.ranked
     count = facts.share.others_in(tier) + bool(own and own.tier == tier.id)
     comes_first = ", so it comes first for this one" * (
         tier in facts.share.due and not facts.pod.spec.node_name
@@ -199,7 +202,7 @@ def _share(facts: PodFacts, tier: Tier) -> str:
 def _tier_state(facts: PodFacts, assessment: Assessment, cache: PodCache) -> TierState:
     tier, current = assessment.tier, facts.record.tier
     in_pool = cache.usage.of(slot_in(tier, facts.pod, facts.rule)).get(PODS, 0)
-    used = pods_in_listing(tier, facts.rule.counted or facts.plan, in_pool)
+    used = pods_in_tier(tier, facts.rule.counted or facts.plan, in_pool)
     if assessment.code is Code.CLOSED:
         return TierState(tier.name, used, tier.cap, assessment.words, {})
     if current and current.id == tier.id:

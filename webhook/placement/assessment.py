@@ -1,4 +1,4 @@
-"""How one tier stands for one pod, and the choice among a pod's tiers."""
+"""Whether one tier can take one pod, and the choice among a pod's tiers."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ from webhook.placement.state.records import ANY_DOMAIN, Domains, Record
 from webhook.placement.state.reservation import Reservation
 from webhook.placement.state.waiting import Scheduling, Unschedulable, WaitState
 from webhook.podspec import edits
-from webhook.podspec.notes import is_marked_for
+from webhook.podspec.notes import is_labelled_for
 from webhook.podspec.ownership import without_additions
 from webhook.podspec.quotas import entered
 from webhook.podspec.reachability import affinity_allows, could_land
@@ -72,7 +72,9 @@ class PodFacts:
     @property
     def source(self) -> str:
         """What holds the pod, for a message."""
-        return self.plan.source or next((each.quota.key.source for each in self.entered(self.own_spec)), "")
+        return self.plan.source or next(
+            (covering.quota.key.source for covering in self.entered(self.own_spec)), ""
+        )
 
     @cached_property
     def own_spec(self) -> PodSpec:
@@ -125,7 +127,7 @@ class PodFacts:
         reachable = [
             tier for tier in self.usable_tiers if could_land(pod.spec, tier, nodes) and self.takes_in(tier)
         ]
-        labelled = [tier for tier in reachable if is_marked_for(pod.metadata, tier)]
+        labelled = [tier for tier in reachable if is_labelled_for(pod.metadata, tier)]
         by_pool = {tier.nodes: tier for tier in (*reachable, *labelled[::-1])}
         return tuple(tier for tier in reachable if by_pool[tier.nodes] is tier)
 

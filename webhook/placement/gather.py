@@ -27,7 +27,7 @@ def facts_of(record: Record, rule: ResolvedRule, state: State, now: float) -> Po
     holders = (
         record.uid,
         *([reservation.uid] if reservation else ()),
-        *(each.metadata.uid for each in placeholders),
+        *(placeholder.metadata.uid for placeholder in placeholders),
     )
     own_uids = tuple(dict.fromkeys(holders))
     feature = uncovered(pod, state.view, state.settings)

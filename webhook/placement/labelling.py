@@ -10,7 +10,7 @@ from webhook.placement.decision import Patch
 from webhook.placement.state.pods import PodCache
 from webhook.placement.timing import BETWEEN_SLOW_WRITES, RETRY_LABEL_AFTER
 from webhook.podspec.labels import with_cap_label
-from webhook.podspec.quotas import with_quota_mark
+from webhook.podspec.quotas import with_quota_label
 
 
 class Labeller:
@@ -32,7 +32,7 @@ class Labeller:
         if record is None or record.assumed or self._cache.settings.mode == "audit":
             return None
         pod, plan = record.observed, record.rule.counted if record.rule else None
-        metadata = with_cap_label(with_quota_mark(pod.metadata, record.is_under_quota), plan)
+        metadata = with_cap_label(with_quota_label(pod.metadata, record.is_under_quota), plan)
         if metadata is pod.metadata or pod.is_finished or pod.is_terminating:
             return None
         return Patch("relabel", pod, replace(pod, metadata=metadata))

@@ -80,7 +80,7 @@ class Reconciler:
 
     def pods_listed(self, uids: Container[str]) -> None:
         """These are all the pods that exist."""
-        for uid in [each for each in (*self.cache.records, *self._unobserved) if each not in uids]:
+        for uid in [known for known in (*self.cache.records, *self._unobserved) if known not in uids]:
             self.pod_deleted(uid)
         self.cache.is_synced = True
 
@@ -91,7 +91,7 @@ class Reconciler:
             self._changed_nodes[name] = None
         return is_changed
 
-    def supplies_changed(self) -> None:
+    def storage_changed(self) -> None:
         """A claim, a volume, a storage class or a DeviceClass changed."""
         self._storage_changed = True
 

@@ -1,4 +1,4 @@
-"""How a policy, a pool or a quota stands."""
+"""The status of a policy, a pool or a quota."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from webhook.model.quota import QUOTA_KIND, Quota
 from webhook.nodepools.sync import Conflict
 from webhook.placement.state.pods import PodCache
 from webhook.placement.state.records import Record
-from webhook.placement.state.slots import PODS, pods_in_listing
+from webhook.placement.state.slots import PODS, pods_in_tier
 from webhook.rules.compose import composer_for
 
 POOL_KIND = "PlacementPool"
@@ -100,10 +100,10 @@ def report_on(key: Key, cache: PodCache, conflicts: Mapping[str, Sequence[Confli
 def _use_of(tier: Tier, plan: Plan, key: Key, cache: PodCache) -> TierUse:
     """Where pods are counted apart, a capped tier shows its fullest count."""
     in_pool = (used[PODS] for slot, used in cache.usage.under(key).items() if slot.nodes == tier.nodes)
-    counts = [pods_in_listing(tier, plan, count) for count in in_pool]
+    counts = [pods_in_tier(tier, plan, count) for count in in_pool]
     slots = [used for slot, used in cache.usage.under(key).items() if slot.nodes == tier.nodes]
     resources = tuple(
-        ResourceUse(name, max((each.get(name, 0) for each in slots), default=0), hard)
+        ResourceUse(name, max((slot.get(name, 0) for slot in slots), default=0), hard)
         for name, hard in tier.max_resources.items()
     )
     used = sum(counts) if tier.cap is None else max(counts, default=0)
@@ -120,7 +120,7 @@ def quota_use(quota: Quota, cache: PodCache) -> QuotaUse:
     in_all = against(by_scope.pop("", {}), quota.hard)
     limits = {**quota.hard, **quota.per_namespace}
     in_order = sorted(
-        by_scope, key=lambda name: (-max(each.share for each in against(by_scope[name], limits)), name)
+        by_scope, key=lambda name: (-max(use.share for use in against(by_scope[name], limits)), name)
     )
     return QuotaUse(in_all, {name: against(by_scope[name], quota.per_namespace) for name in in_order})
 

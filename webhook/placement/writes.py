@@ -51,8 +51,8 @@ def relabel(facts: PodFacts, state: State) -> Patch:
 
 
 def rerank(facts: PodFacts, state: State, rank: int) -> Patch:
-    standing, plan = facts.record.standing, facts.rule.counted
-    tiers = [each for each in (plan.tiers if plan else ()) if standing and each.id == standing.tier]
+    ranked, plan = facts.record.ranked, facts.rule.counted
+    tiers = [tier for tier in (plan.tiers if plan else ()) if ranked and tier.id == ranked.tier]
     return _remarked(facts, state, tiers, rank)
 
 
@@ -62,7 +62,7 @@ def _own_placeholder(facts: PodFacts, state: State) -> Pod | None:
 
 def _within_quotas(facts: PodFacts, spec: PodSpec) -> PodSpec:
     """Every lift of the gate passes here, whatever the pod's notes have claimed."""
-    pools = (each.tier.nodes for each in facts.kept_out_of(spec))
+    pools = (quota.tier.nodes for quota in facts.kept_out_of(spec))
     return edits.excluding(spec, pools, may_add_terms=facts.pod.spec.node_affinity.required is None)
 
 
@@ -95,7 +95,7 @@ def _ranking(facts: PodFacts, state: State, spec: PodSpec, tier: Tier | None, ra
     if facts.share:
         rank = rank or facts.share.rank
         return Ranking(rank, -rank)
-    standing = facts.record.standing
+    ranked = facts.record.ranked
     group = (
         group_of(replace(facts.pod, spec=spec), facts.rule, tier, facts.view.nodes)
         if spec.topology_spread_constraints
@@ -103,10 +103,6 @@ def _ranking(facts: PodFacts, state: State, spec: PodSpec, tier: Tier | None, ra
     )
     if group is None:
         return None
-    rank = (
-        rank
-        or (standing.rank if standing and standing.group == group else 0)
-        or state.ranks.lowest_free(group)
-    )
+    rank = rank or (ranked.rank if ranked and ranked.group == group else 0) or state.ranks.lowest_free(group)
     # A tier's ranks lie between those of the next ones. A pod with no rank yet goes before the first tier's.
     return Ranking(rank, (2 * (tier.cost if tier else 0) + 1) * MAX_RANK - rank)

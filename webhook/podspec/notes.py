@@ -122,7 +122,7 @@ def marked(
     return replace(own, labels=own.labels | labels, annotations=own.annotations | annotations)
 
 
-def is_marked_for(metadata: ObjectMeta, tier: Tier) -> bool:
+def is_labelled_for(metadata: ObjectMeta, tier: Tier) -> bool:
     if metadata.labels.get(names.TIER_LABEL) != tier.name:
         return False
     notes, cost = read_notes(metadata) or NO_NOTES, metadata.annotations.get(names.DELETION_COST)

@@ -27,7 +27,7 @@ def entered(quotas: Iterable[PoolQuota], spec: PodSpec, nodes: NodeIndex) -> lis
     return [entry for entry in quotas if _enters(entry, spec, named, nodes)]
 
 
-def has_quota_mark(metadata: ObjectMeta) -> bool:
+def has_quota_label(metadata: ObjectMeta) -> bool:
     return names.QUOTA_LABEL in metadata.labels
 
 
@@ -35,7 +35,7 @@ def is_marked_unfenced(metadata: ObjectMeta) -> bool:
     return metadata.labels.get(names.QUOTA_LABEL) == names.QUOTA_MARK_UNFENCED
 
 
-def with_quota_mark(metadata: ObjectMeta, wanted: bool) -> ObjectMeta:
+def with_quota_label(metadata: ObjectMeta, wanted: bool) -> ObjectMeta:
     if wanted and is_marked_unfenced(metadata):
         return metadata
     return with_label(metadata, names.QUOTA_LABEL, names.QUOTA_MARK if wanted else None)

@@ -36,6 +36,8 @@ class Registration:
     def _check(self) -> str:
         """What is wrong, if anything."""
         installed = configurations.installed(self._client)
-        missing = [each.kind for each in configurations.OURS if each not in installed]
+        missing = [
+            configuration.kind for configuration in configurations.OURS if configuration not in installed
+        ]
         self._metrics.missing_configurations.set(len(missing))
         return f"podplacer has no {' and no '.join(missing)}; install it again" if missing else ""

@@ -61,7 +61,7 @@ class SimulatedCluster:
         self._replicas[str(number)] = replica
         if renew_ephemeral(replica.pod, self._storage):
             self.snapshot.storage_changed()
-            self._reconciler.supplies_changed()
+            self._reconciler.storage_changed()
         self._waits = max(self._waits, _waits_of(replica))
         self._scheduler.offer(replica)
         if not pod.spec.node_name:
@@ -192,7 +192,7 @@ class SimulatedCluster:
         """The snapshot has assumed as much, so only the controller need be told."""
         node = self.snapshot.layout.hosts[pod.spec.node_name].node
         if pod.spec.volumes and bind_on(node, pod, self.snapshot.volumes, self._storage):
-            self._reconciler.supplies_changed()
+            self._reconciler.storage_changed()
 
     def _preempt(self, victim: Pod, by: Replica) -> None:
         self._reconciler.pod_deleted(victim.metadata.uid)

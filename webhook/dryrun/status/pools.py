@@ -29,7 +29,7 @@ def pool_statuses(cache: PodCache, now: float) -> list[PoolStatus]:
     """The built-in pools, then the others by name."""
     catalog = cache.view.catalog
     pools, asking = catalog.pools, Counter(_pools_asked(cache, now))
-    measured = {each.pool: each for each in fullness(_snapshot(cache), pools, ())}
+    measured = {full.pool: full for full in fullness(_snapshot(cache), pools, ())}
     invalid = (key.name for key in catalog.invalid if key.kind == POOL_KIND)
     others = sorted({*(pool.name for pool in pools), *measured, *invalid})
     return [

@@ -35,8 +35,8 @@ def waiting_pods(cache: PodCache, namespace: str, now: float) -> list[WaitingPod
         if is_active(pod) and not pod.spec.node_name and namespace in ("", pod.metadata.namespace):
             reason = _before_the_scheduler(record, cache, now) or _objections(record, cache, objections)
             groups[reason].append(str(workload_key(pod.metadata, cache.view)))
-    found = (WaitingPods(reason, len(each), sorted(set(each))) for reason, each in groups.items())
-    return sorted(found, key=lambda each: (-each.pods, each.reason))
+    found = (WaitingPods(reason, len(names), sorted(set(names))) for reason, names in groups.items())
+    return sorted(found, key=lambda waiting: (-waiting.pods, waiting.reason))
 
 
 def _before_the_scheduler(record: Record, cache: PodCache, now: float) -> str:

@@ -81,9 +81,9 @@ class PlanSpread:
         allowed = (
             values
             for values in self._values_in(tier)
-            if all(each.allows(value, horizon) for each, value in zip(self._counts, values, strict=True))
+            if all(counts.allows(value, horizon) for counts, value in zip(self._counts, values, strict=True))
         )
-        options = map(self._pinned, sorted(allowed, key=lambda each: self._rank(each, tier, horizon)))
+        options = map(self._pinned, sorted(allowed, key=lambda values: self._rank(values, tier, horizon)))
         good = ("yes",) if horizon == "released" else ("yes", "not-before-binds")
         return [domains for domains in options if self.hosts_admit(tier, domains) in good]
 
@@ -123,12 +123,12 @@ class PlanSpread:
         """Where a new node would serve, the best first. A pod that runs already keeps its domain."""
         node = self._facts.view.nodes.get(self._facts.pod.spec.node_name)
         options = []
-        for each in self._counts:
-            own = node.metadata.labels.get(each.term.topology_key) if node else None
-            allowed = (value for value in each.known if each.allows(value, horizon))
-            order = sorted(allowed, key=lambda value: self._order(each, value, horizon))
-            options.append([(each, value) for value in ([own] if own and own in each.known else order)])
-        if not all(option or not each.known for option, each in zip(options, self._counts, strict=True)):
+        for counts in self._counts:
+            own = node.metadata.labels.get(counts.term.topology_key) if node else None
+            allowed = (value for value in counts.known if counts.allows(value, horizon))
+            order = sorted(allowed, key=lambda value: self._order(counts, value, horizon))
+            options.append([(counts, value) for value in ([own] if own and own in counts.known else order)])
+        if not all(option or not counts.known for option, counts in zip(options, self._counts, strict=True)):
             return []
         combinations = itertools.islice(itertools.product(*filter(None, options)), _MOST_ASKED)
         return list(map(_asked, combinations))
@@ -136,19 +136,19 @@ class PlanSpread:
     def in_words(self) -> str:
         """The domains that can take one more pod."""
         allowed = (
-            (each, sorted(value for value in each.known if each.allows(value, "released")))
-            for each in self._counts
+            (counts, sorted(value for value in counts.known if counts.allows(value, "released")))
+            for counts in self._counts
         )
         return " and ".join(
-            f"{each.term.topology_key} {', '.join(values[:_MOST_NAMED])}"
-            for each, values in allowed
-            if 0 < len(values) < len(each.known)
+            f"{counts.term.topology_key} {', '.join(values[:_MOST_NAMED])}"
+            for counts, values in allowed
+            if 0 < len(values) < len(counts.known)
         )
 
     def _pinned(self, values: Iterable[str]) -> Domains:
         pairs = list(zip(self._counts, values, strict=True))
-        term = Term(tuple(each.only(value) for each, value in pairs))
-        return Domains(tuple((each.term, value) for each, value in pairs), term)
+        term = Term(tuple(counts.only(value) for counts, value in pairs))
+        return Domains(tuple((counts.term, value) for counts, value in pairs), term)
 
     @cached_property
     def _counts(self) -> list[_Counts]:
@@ -162,7 +162,7 @@ class PlanSpread:
         loads: dict[Horizon, Counter[str]] = {"released": Counter(found.placed)}
         loads["asking"] = loads["released"] + self._asked_by_others(spread.term, standbys=False)
         loads["standing-by"] = loads["asking"] + self._asked_by_others(spread.term, standbys=True)
-        floors = {name: min((load[each] for each in known), default=0) for name, load in loads.items()}
+        floors = {name: min((load[domain] for domain in known), default=0) for name, load in loads.items()}
         # A released pod that has no room fills its own domain, and raises no other's limit.
         loads = {name: load + found.pending for name, load in loads.items()}
         slack, stays_in = (
@@ -223,18 +223,20 @@ class PlanSpread:
             Counter(self._state.reservations.in_domains(term, standbys=standbys)),
         )
         if own and (own.purpose == "standby") == standbys:
-            asked -= Counter(domain for each, domain in own.domains.counted if each == term)
+            asked -= Counter(domain for counted, domain in own.domains.counted if counted == term)
         return asked
 
     def _values_in(self, tier: Tier) -> frozenset[tuple[str, ...]]:
-        keys = tuple(each.term.topology_key for each in self._counts)
+        keys = tuple(counts.term.topology_key for counts in self._counts)
         return self._state.room.label_values(tier.nodes, keys)
 
     def _rank(self, values: tuple[str, ...], tier: Tier, horizon: Horizon) -> tuple[object, ...]:
         """Of two equally empty domains, a capped tier spends its place on the one that fewer tiers serve."""
-        orders = [self._order(each, value, horizon) for each, value in zip(self._counts, values, strict=True)]
+        orders = [
+            self._order(counts, value, horizon) for counts, value in zip(self._counts, values, strict=True)
+        ]
         served_by = (
-            sum(values in self._values_in(each) for each in self._tiers)
+            sum(values in self._values_in(other) for other in self._tiers)
             if self._facts.is_limited(tier)
             else 0
         )
@@ -248,5 +250,5 @@ class PlanSpread:
 
 
 def _asked(chosen: tuple[tuple[_Counts, str], ...]) -> Domains:
-    term = Term(tuple(requirement for each, value in chosen for requirement in each.none_but(value)))
-    return Domains(tuple((each.term, value) for each, value in chosen), term)
+    term = Term(tuple(requirement for counts, value in chosen for requirement in counts.none_but(value)))
+    return Domains(tuple((counts.term, value) for counts, value in chosen), term)

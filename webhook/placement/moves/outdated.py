@@ -111,7 +111,7 @@ def _is_freer(facts: PodFacts, spec: PodSpec) -> bool:
     own = facts.own_spec
     tiers, allowed = nodes_of(facts.usable_if_made_today) or ANYWHERE, own.allowed_nodes
     wider = (term for term in set(spec.allowed_nodes).difference(allowed) if not implies(term, allowed))
-    in_tiers = (joined(term, each) for term in wider for each in meeting(term, tiers))
+    in_tiers = (joined(term, tier_term) for term in wider for tier_term in meeting(term, tiers))
     today = _neighbour_terms(spec)
     return not all(implies(term, allowed) for term in in_tiers) or any(
         term not in today for term in _neighbour_terms(own)

@@ -15,16 +15,16 @@ from webhook.placement import writes
 from webhook.placement.decision import Decision, Rerank
 from webhook.placement.gather import facts_of
 from webhook.placement.state.reader import State
-from webhook.placement.state.records import BackoffKey, Record, Standing
+from webhook.placement.state.records import BackoffKey, Ranked, Record
 from webhook.placement.state.waiting import Scheduling
 from webhook.placement.timing import RETRY_UNSETTLED_RANKS_AFTER, Cause
 
-Member = tuple[Record, Standing]
+Member = tuple[Record, Ranked]
 
 
 def decide_ranks(state: State, group: str, now: float) -> Decision:
     records = filter(None, map(state.record, state.ranks.members(group)))
-    members = [(record, record.standing) for record in records if record.standing]
+    members = [(record, record.ranked) for record in records if record.ranked]
     if not members:
         return Decision()
     rewrites = BackoffKey(members[0][0].pod.metadata.namespace, group, Cause.REWRITTEN_RANKS)
@@ -43,9 +43,9 @@ def decide_ranks(state: State, group: str, now: float) -> Decision:
     )
 
 
-def _is_unsettled(record: Record, standing: Standing) -> bool:
+def _is_unsettled(record: Record, ranked: Ranked) -> bool:
     if record.pod.spec.scheduling_gates:
-        return standing.tier is not None
+        return ranked.tier is not None
     return record.assumed is not None or (
         record.waiting is not None and isinstance(record.waiting.state, Scheduling)
     )
@@ -56,20 +56,20 @@ def _in_order(state: State, members: Sequence[Member]) -> Iterator[tuple[Record,
 
     We never write on a pod that we did not admit. With no cost it outlasts the rest, so it counts first.
     """
-    older = [standing for record, standing in members if not record.was_admitted]
-    ours = [each for each in members if each[0].was_admitted and not _is_undecided(*each)]
-    staying = {standing.rank for record, standing in members if _is_undecided(record, standing)}
+    older = [ranked for record, ranked in members if not record.was_admitted]
+    ours = [member for member in members if member[0].was_admitted and not _is_undecided(*member)]
+    staying = {ranked.rank for record, ranked in members if _is_undecided(record, ranked)}
     ranks = (rank for rank in itertools.count(1) if rank not in staying)
-    lines = _lines(state, ours, Counter(each.domain for each in older))
+    lines = _lines(state, ours, Counter(ranked.domain for ranked in older))
     for tier in _tiers_in_order(ours, older):
         rank = next(ranks)
         yield next(line for line in lines[tier] if line).take(rank), rank
 
 
-def _tiers_in_order(ours: Sequence[Member], older: Sequence[Standing]) -> list[TierId | None]:
+def _tiers_in_order(ours: Sequence[Member], older: Sequence[Ranked]) -> list[TierId | None]:
     rule = ours[0][0].rule if ours else None
-    counts = Counter(standing.tier for _, standing in ours if standing.tier)
-    before = Counter(each.tier for each in older if each.tier)
+    counts = Counter(ranked.tier for _, ranked in ours if ranked.tier)
+    before = Counter(ranked.tier for ranked in older if ranked.tier)
     tiers = in_fresh_order(rule.counted.tiers if rule and rule.counted else (), counts, before)
     return [*(tier.id for tier in tiers), *[None] * (len(ours) - counts.total())]
 
@@ -79,15 +79,15 @@ def _lines(
 ) -> dict[TierId | None, list["_Line"]]:
     """Two for each tier. A pod that asks for a node to return to comes last, and so stays the one to go."""
     by_tier: dict[TierId | None, tuple[list[Member], list[Member]]] = {}
-    for record, standing in ours:
-        by_tier.setdefault(standing.tier, ([], []))[state.reservations.of(record.uid) is not None].append(
-            (record, standing)
+    for record, ranked in ours:
+        by_tier.setdefault(ranked.tier, ([], []))[state.reservations.of(record.uid) is not None].append(
+            (record, ranked)
         )
-    return {tier: [_Line(each, in_domain) for each in both] for tier, both in by_tier.items()}
+    return {tier: [_Line(members, in_domain) for members in both] for tier, both in by_tier.items()}
 
 
-def _is_undecided(record: Record, standing: Standing) -> bool:
-    return standing.tier is None and not record.pod.spec.node_name
+def _is_undecided(record: Record, ranked: Ranked) -> bool:
+    return ranked.tier is None and not record.pod.spec.node_name
 
 
 class _Line:
@@ -95,13 +95,13 @@ class _Line:
 
     def __init__(self, members: Sequence[Member], in_domain: Counter[str | None]) -> None:
         self._in_domain = in_domain  # of those that have been given one, in any tier
-        self._by_rank = {standing.rank: (record, standing) for record, standing in members}
+        self._by_rank = {ranked.rank: (record, ranked) for record, ranked in members}
         self._by_domain: dict[str | None, deque[Member]] = {}
         for member in sorted(
-            members, key=lambda each: (each[1].rank, each[0].order, each[0].pod.metadata.name)
+            members, key=lambda member: (member[1].rank, member[0].order, member[0].pod.metadata.name)
         ):
             self._by_domain.setdefault(member[1].domain, deque()).append(member)
-        self._left = Counter(standing.domain for _, standing in members)
+        self._left = Counter(ranked.domain for _, ranked in members)
         self._emptiest = [(0, order, domain) for order, domain in enumerate(self._by_domain)]
         self._taken, self._size = set[str](), len(members)
 
@@ -114,10 +114,10 @@ class _Line:
         is_holder_free = holder is not None and holder[0].uid not in self._taken
         if not (holder and is_holder_free and self._in_domain[holder[1].domain] == self._in_domain[domain]):
             holder = self._spare(domain, rank)
-        record, standing = holder
+        record, ranked = holder
         self._taken.add(record.uid)
-        self._in_domain[standing.domain] += 1
-        self._left[standing.domain] -= 1
+        self._in_domain[ranked.domain] += 1
+        self._left[ranked.domain] -= 1
         return record
 
     def _emptiest_domain(self) -> str | None:

@@ -45,7 +45,7 @@ def share_of(record: Record, rule: ResolvedRule, plan: Plan, state: State) -> Po
         rank_by_ordinal(metadata, rule),
     )
     rank = by_ordinal or _rank_of(record, group, state)
-    before, others = (state.ranks.tally(group, tiers, below, record.standing) for below in (rank, math.inf))
+    before, others = (state.ranks.tally(group, tiers, below, record.ranked) for below in (rank, math.inf))
     is_a_jobs = metadata.controller is not None and metadata.controller.kind == "Job"
     # A rank that is free below the highest awaits a replacement, but for pods that end in any order.
     if by_ordinal:
@@ -63,11 +63,11 @@ def share_of(record: Record, rule: ResolvedRule, plan: Plan, state: State) -> Po
 
 def _rank_of(record: Record, group: str, state: State) -> int:
     """A gated pod moves up to the lowest free rank, unless it waits for the tier that its own gave it."""
-    standing = record.standing
-    if standing and standing.rank and (standing.tier or not record.pod.spec.scheduling_gates):
-        return standing.rank
+    ranked = record.ranked
+    if ranked and ranked.rank and (ranked.tier or not record.pod.spec.scheduling_gates):
+        return ranked.rank
     free = state.ranks.lowest_free(group)
-    return min(standing.rank, free) if standing and standing.rank else free
+    return min(ranked.rank, free) if ranked and ranked.rank else free
 
 
 def _as_if_fresh(actual: Tally, plan: Plan, pods: int) -> Tally:

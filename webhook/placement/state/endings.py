@@ -6,7 +6,7 @@ from webhook.placement.state.records import Record
 from webhook.placement.state.reservation import Reservation
 from webhook.placement.state.slots import slot_in
 from webhook.placement.state.waiting import Gated, Outcome
-from webhook.podspec.notes import is_marked_for
+from webhook.podspec.notes import is_labelled_for
 
 
 def outcome_of(reservation: Reservation, old: Record | None, new: Record) -> Outcome | None:
@@ -35,7 +35,7 @@ def _outcome_of_an_ask(ask: Reservation, new: Record) -> Outcome | None:
         return None if is_away(new) else "abandoned"
     if pod.is_gated or not (ask.placeholder or pod.spec.node_name):
         return None
-    is_there = new.tier.nodes == ask.tier.nodes if new.tier else is_marked_for(pod.metadata, ask.tier)
+    is_there = new.tier.nodes == ask.tier.nodes if new.tier else is_labelled_for(pod.metadata, ask.tier)
     return "granted" if is_there else "abandoned"
 
 

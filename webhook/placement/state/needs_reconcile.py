@@ -5,7 +5,7 @@ from webhook.model.settings import Settings
 from webhook.model.view import View
 from webhook.placement.state.records import Record
 from webhook.placement.timing import EVENT_LIFETIME
-from webhook.podspec.notes import is_marked_for
+from webhook.podspec.notes import is_labelled_for
 
 
 def needs_reconcile(record: Record, view: View, settings: Settings, now: float) -> bool:
@@ -21,10 +21,10 @@ def is_mislabelled(record: Record) -> bool:
     """A pod that was bound before we knew it is ranked with its whole group, at a gentler pace."""
     if record.rule is None or not record.was_admitted:
         return False
-    if record.standing and not record.standing.rank and record.waiting:
+    if record.ranked and not record.ranked.rank and record.waiting:
         return True
-    is_ranked_in_vain = record.rule.notes.rank and not record.standing
-    return bool(record.tier and (is_ranked_in_vain or not is_marked_for(record.pod.metadata, record.tier)))
+    is_ranked_in_vain = record.rule.notes.rank and not record.ranked
+    return bool(record.tier and (is_ranked_in_vain or not is_labelled_for(record.pod.metadata, record.tier)))
 
 
 def is_starting_on_virtual_node(record: Record, view: View) -> bool:
@@ -54,4 +54,4 @@ def is_away(record: Record) -> bool:
         return record.is_outside
     if plan.has_shares:  # any may be, by where its siblings are
         return True
-    return plan.ordered and any(each.nodes == tier.nodes for each in plan.tiers[1:])
+    return plan.ordered and any(later.nodes == tier.nodes for later in plan.tiers[1:])

@@ -74,8 +74,10 @@ class PodsOnTheirWay:
             return None
         needs = self._snapshot.needs(pod)
         hosts = self._snapshot.capable(needs)
-        rivals = [each for each in self._groups.values() if now < self._due(each) and self._meet(each, hosts)]
-        others = [each for each in rivals if self._shape(each.needs) != self._shape(needs)]
+        rivals = [
+            group for group in self._groups.values() if now < self._due(group) and self._meet(group, hosts)
+        ]
+        others = [group for group in rivals if self._shape(group.needs) != self._shape(needs)]
         if not has_room:
             if others and needs not in self._would_fit:
                 self._would_fit[needs] = self._fits_without(pod, hosts, others)
@@ -100,13 +102,13 @@ class PodsOnTheirWay:
 
     def _is_behind(self, hosts: Hosts, order: QueueOrder, now: float) -> bool:
         ahead = (
-            each for each, (first, until) in self._first_in_line.items() if first < order and now < until
+            wanted for wanted, (first, until) in self._first_in_line.items() if first < order and now < until
         )
-        return any(not each.isdisjoint(hosts) for each in ahead)
+        return any(not wanted.isdisjoint(hosts) for wanted in ahead)
 
     def _all_fit(self, pod: Pod, needs: Needs, rivals: list[_Group]) -> bool:
-        kinds = [(needs, pod.metadata), *((each.needs, each.metadata) for each in rivals)]
-        return fit_in_any_order(self._snapshot, kinds, 1 + sum(len(each.nodes) for each in rivals))
+        kinds = [(needs, pod.metadata), *((group.needs, group.metadata) for group in rivals)]
+        return fit_in_any_order(self._snapshot, kinds, 1 + sum(len(group.nodes) for group in rivals))
 
     def _fits_without(self, pod: Pod, hosts: Hosts, others: list[_Group]) -> bool:
         on_node: dict[str, list[str]] = {}

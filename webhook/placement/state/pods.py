@@ -22,16 +22,16 @@ from webhook.placement.state.lines import Lines
 from webhook.placement.state.needs_reconcile import needs_reconcile
 from webhook.placement.state.placeholders import Placeholders
 from webhook.placement.state.queue import Item, WorkQueue
-from webhook.placement.state.rank_groups import goes_by_cost, is_only_pod, standing_of
+from webhook.placement.state.rank_groups import goes_by_cost, is_only_pod, ranked_from
 from webhook.placement.state.ranks import Ranks
 from webhook.placement.state.records import (
     NO_HOLD,
     AutoscalerEvent,
     Holders,
     OwnerState,
+    Ranked,
     Record,
     Slot,
-    Standing,
 )
 from webhook.placement.state.replacements import Replacements
 from webhook.placement.state.reservations import Reservations
@@ -106,7 +106,7 @@ class PodCache:
         if record := self.records.pop(uid, None):
             self.indexes.remove(record)
             self.on_change(record, None)
-            self._rank(record, record.standing, None, now)
+            self._rank(record, record.ranked, None, now)
             self.usage.add(record.hold, -1, now)
             self.lines.set(uid, None, now)
             self.queue.discard(Item("pod", uid))
@@ -148,7 +148,8 @@ class PodCache:
             self.records[uid].pod.metadata for uid in self.indexes.terminating_in.get((key, tier.nodes), ())
         )
         return max(
-            (each.deletion_timestamp.timestamp() for each in pods if each.deletion_timestamp), default=0.0
+            (metadata.deletion_timestamp.timestamp() for metadata in pods if metadata.deletion_timestamp),
+            default=0.0,
         )
 
     def assume(self, uid: str, pod: Pod | None, now: float) -> None:
@@ -160,8 +161,8 @@ class PodCache:
         if record := self.records.get(uid):
             self._update(record, record, now)
             new = self.records[uid]
-            if new.standing and new.rule and record.rule and new.rule.counted is not record.rule.counted:
-                self.ranks.changed(new.standing.group, now, is_rewritten=goes_by_cost(new))
+            if new.ranked and new.rule and record.rule and new.rule.counted is not record.rule.counted:
+                self.ranks.changed(new.ranked.group, now, is_rewritten=goes_by_cost(new))
 
     def set_waiting(self, uid: str, waiting: Waiting, now: float) -> None:
         old = self.records[uid]
@@ -172,8 +173,8 @@ class PodCache:
             waiting.rank,
             waiting.awaited_tier,
         ):
-            new = self.records[uid] = replace(new, standing=standing_of(new, self.view.nodes))
-            self._rank(new, old.standing, new.standing, now)
+            new = self.records[uid] = replace(new, ranked=ranked_from(new, self.view.nodes))
+            self._rank(new, old.ranked, new.ranked, now)
 
     def set_node(self, name: str, now: float) -> bool:
         """Whether the scheduler would notice the change. If so, refresh `pods_on_nodes` before deciding."""
@@ -218,7 +219,7 @@ class PodCache:
     def _update(self, old: Record | None, draft: Record, now: float) -> None:
         """All that could fail comes first, so that an error leaves the cache as it was."""
         new = self._resolved(draft, now)
-        new = replace(new, standing=standing_of(new, self.view.nodes))
+        new = replace(new, ranked=ranked_from(new, self.view.nodes))
         new = replace(new, waiting=self._waiting(old, new, now))
         reserved_tier = self.replacements.claim(new) if old is None else None
         if reserved_tier and new.waiting:
@@ -280,7 +281,7 @@ class PodCache:
             self.indexes.remove(old)
         self.indexes.add(new)
         self.on_change(old, new)
-        self._rank(new, old.standing if old else None, new.standing, now)
+        self._rank(new, old.ranked if old else None, new.ranked, now)
         if new.slots or (old and old.slots):
             self.usage.move(old.hold if old else NO_HOLD, new.hold, now)
         if old and held_while_unschedulable(new) != held_while_unschedulable(old):
@@ -292,14 +293,14 @@ class PodCache:
             self._touch(old, now)
         self._touch(new, now)
 
-    def _rank(self, record: Record, old: Standing | None, new: Standing | None, now: float) -> None:
+    def _rank(self, record: Record, old: Ranked | None, new: Ranked | None, now: float) -> None:
         if old == new:
             return
         if old:
             self.ranks.remove(record.uid, old)
         if new:
             self.ranks.add(record.uid, new)
-        for group in {each.group for each in (old, new) if each}:
+        for group in {ranked.group for ranked in (old, new) if ranked}:
             self.ranks.changed(group, now, is_rewritten=goes_by_cost(record))
         for entry in filter(None, (old, new)):
             self.queue.notify(triggers.ranks_changed(entry.group), now)

@@ -15,8 +15,8 @@ from webhook.model.nodeset import only_value
 from webhook.model.plan import Plan, Tier, TierId
 from webhook.model.pod import Pod
 from webhook.placement.resolve import ResolvedRule
-from webhook.placement.state.records import OwnerState, Record, Standing
-from webhook.podspec.notes import has_own_cost, is_marked_for
+from webhook.placement.state.records import OwnerState, Ranked, Record
+from webhook.podspec.notes import has_own_cost, is_labelled_for
 from webhook.podspec.reachability import could_land
 
 MAX_ORDINAL = 20_000  # a StatefulSet's later pods are ranked like any other owner's
@@ -26,7 +26,7 @@ _REPLICATING_KINDS = "ReplicaSet", "ReplicationController", "StatefulSet"
 _REVISION_LABELS = "pod-template-hash", "controller-revision-hash"
 
 
-def standing_of(record: Record, nodes: NodeIndex) -> Standing | None:
+def ranked_from(record: Record, nodes: NodeIndex) -> Ranked | None:
     pod, rule = record.pod, record.rule
     if rule is None or rule.counted is None or pod.is_finished or pod.is_terminating:
         return None
@@ -40,7 +40,7 @@ def standing_of(record: Record, nodes: NodeIndex) -> Standing | None:
         return None
     rank = rank_by_ordinal(pod.metadata, rule) or (rule.notes.rank if 0 < rule.notes.rank < MAX_RANK else 0)
     elsewhere = () if pod.spec.node_name else tuple(_could_land_in(pod, rule.counted, tier, nodes))
-    return Standing(group, rank, tier.id if tier else None, elsewhere, domain_of(pod, nodes))
+    return Ranked(group, rank, tier.id if tier else None, elsewhere, domain_of(pod, nodes))
 
 
 def group_of(pod: Pod, rule: ResolvedRule, tier: Tier | None, nodes: NodeIndex) -> str | None:
@@ -94,11 +94,11 @@ def rank_by_ordinal(metadata: ObjectMeta, rule: ResolvedRule) -> int:
 
 def domain_of(pod: Pod, nodes: NodeIndex) -> str | None:
     """Of the spread that scale-in keeps even: the first that is not over hosts, or else that over hosts."""
-    terms = (spread_term(each, pod.metadata) for each in pod.spec.topology_spread_constraints)
+    terms = (spread_term(spread, pod.metadata) for spread in pod.spec.topology_spread_constraints)
     keys = [term.topology_key for term in terms if term.peers.include(pod.metadata, lambda _: {})]
     if not keys:
         return None
-    key, node = min(keys, key=lambda each: each == names.HOSTNAME), nodes.get(pod.spec.node_name)
+    key, node = min(keys, key=lambda key: key == names.HOSTNAME), nodes.get(pod.spec.node_name)
     return node.metadata.labels.get(key) if node else only_value(pod.spec.allowed_nodes, key)
 
 
@@ -117,15 +117,15 @@ def _owners_group(metadata: ObjectMeta, rule: ResolvedRule) -> str:
     return sys.intern(f"{rule.key} {metadata.namespace} {name}")
 
 
-def _at_the_gate(record: Record, rule: ResolvedRule) -> Standing | None:
+def _at_the_gate(record: Record, rule: ResolvedRule) -> Ranked | None:
     waiting = record.waiting
     if not (waiting and waiting.rank and rule.counted and rule.counted.has_shares):
         return None
-    return Standing(_owners_group(record.pod.metadata, rule), waiting.rank, waiting.awaited_tier)
+    return Ranked(_owners_group(record.pod.metadata, rule), waiting.rank, waiting.awaited_tier)
 
 
 def _marked_tier(pod: Pod, plan: Plan) -> Tier | None:
-    return next((tier for tier in plan.tiers if is_marked_for(pod.metadata, tier)), None)
+    return next((tier for tier in plan.tiers if is_labelled_for(pod.metadata, tier)), None)
 
 
 def _could_land_in(pod: Pod, plan: Plan, marked: Tier | None, nodes: NodeIndex) -> Iterator[TierId]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from webhook.model.plan import TierId
 from webhook.placement.state.queue import Item, WorkQueue
-from webhook.placement.state.records import Standing, Tally
+from webhook.placement.state.records import Ranked, Tally
 from webhook.placement.timing import RANKS_SETTLE
 
 _ALL, _DISTINCT = "all", "distinct"
@@ -28,20 +28,20 @@ class Ranks:
     def __len__(self) -> int:
         return len(self._groups)
 
-    def add(self, uid: str, standing: Standing) -> None:
-        group = self._groups.get(standing.group) or self._groups.setdefault(standing.group, _Group())
+    def add(self, uid: str, ranked: Ranked) -> None:
+        group = self._groups.get(ranked.group) or self._groups.setdefault(ranked.group, _Group())
         group.uids[uid] = None
-        for key in _lists_of(standing, is_alone=not _has(group.ranks.get(_ALL, []), standing.rank)):
-            insort(group.ranks.setdefault(key, []), standing.rank)
+        for key in _lists_of(ranked, is_alone=not _has(group.ranks.get(_ALL, []), ranked.rank)):
+            insort(group.ranks.setdefault(key, []), ranked.rank)
 
-    def remove(self, uid: str, standing: Standing) -> None:
-        group = self._groups[standing.group]
+    def remove(self, uid: str, ranked: Ranked) -> None:
+        group = self._groups[ranked.group]
         del group.uids[uid]
         everyone = group.ranks[_ALL]
-        is_alone = bisect_left(everyone, standing.rank + 1) - bisect_left(everyone, standing.rank) == 1
-        for key in _lists_of(standing, is_alone=is_alone):
+        is_alone = bisect_left(everyone, ranked.rank + 1) - bisect_left(everyone, ranked.rank) == 1
+        for key in _lists_of(ranked, is_alone=is_alone):
             ranks = group.ranks[key]
-            del ranks[bisect_left(ranks, standing.rank)]
+            del ranks[bisect_left(ranks, ranked.rank)]
 
     def changed(self, name: str, now: float, *, is_rewritten: bool) -> None:
         """Call it after `add` and `remove`. `is_rewritten` if we keep that group's costs in order."""
@@ -83,8 +83,8 @@ class Ranks:
         everyone = self._ranks(name, _ALL)
         return highest + len(everyone) - bisect_left(everyone, highest + 1)
 
-    def tally(self, name: str, tiers: Collection[TierId], below: float, own: Standing | None) -> Tally:
-        """Of the pods with a lower rank than `below`, apart from the one that has the standing `own`."""
+    def tally(self, name: str, tiers: Collection[TierId], below: float, own: Ranked | None) -> Tally:
+        """Of the pods with a lower rank than `below`, apart from the pod that `own` describes."""
         own_lists = _lists_of(own, is_alone=False) if own and own.group == name and own.rank < below else []
 
         def count(key: Hashable) -> int:
@@ -98,10 +98,10 @@ class Ranks:
         return group.ranks.get(key, []) if group else []
 
 
-def _lists_of(standing: Standing, *, is_alone: bool) -> list[Hashable]:
-    keys: list[Hashable] = [_ALL, *((tier, False) for tier in standing.could_land_in)]
-    keys += [(standing.tier, True)] if standing.tier else []
-    return [*keys, _DISTINCT] if is_alone and standing.rank else keys
+def _lists_of(ranked: Ranked, *, is_alone: bool) -> list[Hashable]:
+    keys: list[Hashable] = [_ALL, *((tier, False) for tier in ranked.could_land_in)]
+    keys += [(ranked.tier, True)] if ranked.tier else []
+    return [*keys, _DISTINCT] if is_alone and ranked.rank else keys
 
 
 def _has(ranks: list[int], rank: int) -> bool:

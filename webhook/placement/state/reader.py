@@ -19,10 +19,10 @@ from webhook.placement.state.records import (
     Holders,
     InLine,
     OwnerState,
+    Ranked,
     Record,
     Slot,
     SpreadCounts,
-    Standing,
     Tally,
 )
 from webhook.placement.state.reservation import Reservation
@@ -139,7 +139,7 @@ class RanksReader(Protocol):
 
     def reach(self, name: str, tiers: Collection[TierId]) -> int: ...
 
-    def tally(self, name: str, tiers: Collection[TierId], below: float, own: Standing | None) -> Tally: ...
+    def tally(self, name: str, tiers: Collection[TierId], below: float, own: Ranked | None) -> Tally: ...
 
 
 class State(Protocol):

@@ -78,7 +78,7 @@ class FormerTier(NamedTuple):
     until: float
 
 
-class Standing(msgspec.Struct, frozen=True, gc=False):
+class Ranked(msgspec.Struct, frozen=True, gc=False):
     """A pod's rank and tier, among the pods that it is ranked with."""
 
     group: str
@@ -107,7 +107,7 @@ class Record(msgspec.Struct, frozen=True, gc=False, eq=False):
     former_tier: FormerTier | None = None
     is_outside: bool = False  # it runs on a node that is in none of its plan's tiers
     waiting: Waiting | None = None
-    standing: Standing | None = None
+    ranked: Ranked | None = None
     was_created_bound: bool = False
 
     @property

@@ -168,11 +168,11 @@ class Room:
         key, includes = spread.term.topology_key, self._snapshot.population.includes
         pending = Counter(
             domain
-            for uid, each in self._unplaced.items()
-            if each.spec.topology_spread_constraints
+            for uid, unplaced in self._unplaced.items()
+            if unplaced.spec.topology_spread_constraints
             and uid not in instead_of
-            and includes(counter.peers, each.metadata)
-            and (domain := only_value(each.spec.allowed_nodes, key)) is not None
+            and includes(counter.peers, unplaced.metadata)
+            and (domain := only_value(unplaced.spec.allowed_nodes, key)) is not None
         )
         assumed = self._assumed_among(counter, instead_of) if key == HOSTNAME else Counter[str]()
         return SpreadCounts(placed, assumed, pending, counts_itself=includes(counter.peers, pod.metadata))

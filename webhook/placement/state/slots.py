@@ -12,7 +12,7 @@ from webhook.model.quota import PoolQuota
 from webhook.placement.resolve import ResolvedRule
 from webhook.placement.state.records import ONE_POD, Charge, FormerTier, Record, Slot
 from webhook.placement.timing import POOL_LABEL_GRACE
-from webhook.podspec.notes import is_marked_for
+from webhook.podspec.notes import is_labelled_for
 from webhook.podspec.quotas import entered
 from webhook.podspec.reachability import affinity_allows, could_land
 
@@ -20,7 +20,7 @@ PODS = "pods"
 
 
 def limits_of(tier: Tier) -> Amounts:
-    """The most that the tier's slot may hold once a pod has entered by this listing of the pool."""
+    """The most that the pool's slot may hold once a pod has entered this tier. A pool can be two tiers."""
     if tier.pool_cap is None:
         return tier.max_resources
     return {**tier.max_resources, PODS: min(tier.pool_cap, tier.max_resources.get(PODS, tier.pool_cap))}
@@ -32,9 +32,11 @@ def charge_of(pod: Pod, plan: Plan | None, *, is_under_quota: bool) -> Charge:
     return footprint_of(pod).requests if is_limited else ONE_POD
 
 
-def quota_slots(each: PoolQuota, namespace: str) -> tuple[Slot, Slot]:
+def quota_slots(covering: PoolQuota, namespace: str) -> tuple[Slot, Slot]:
     """That of all its namespaces, and that of this one."""
-    return Slot(each.quota.key, "", each.tier.nodes), Slot(each.quota.key, namespace, each.tier.nodes)
+    return Slot(covering.quota.key, "", covering.tier.nodes), Slot(
+        covering.quota.key, namespace, covering.tier.nodes
+    )
 
 
 def slots_under(quotas: Sequence[PoolQuota], pod: Pod, nodes: NodeIndex) -> tuple[Slot, ...]:
@@ -42,29 +44,29 @@ def slots_under(quotas: Sequence[PoolQuota], pod: Pod, nodes: NodeIndex) -> tupl
     if pod.is_finished or pod.is_gated or (pod.is_terminating and not pod.spec.node_name):
         return ()
     found = entered(quotas, pod.spec, nodes)
-    return tuple(slot for each in found for slot in quota_slots(each, pod.metadata.namespace))
+    return tuple(slot for covering in found for slot in quota_slots(covering, pod.metadata.namespace))
 
 
 @lru_cache(maxsize=8192)
 def shared_slots(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
-    """Replicas keep one copy."""
+    """Returns an equal tuple that is in use already, so that replicas keep one copy."""
     return slots
 
 
-def pods_in_listing(tier: Tier, plan: Plan, in_pool: int) -> int:
-    """The listings of one pool share a count, and fill in order. The last one shows any excess."""
+def pods_in_tier(tier: Tier, plan: Plan, in_pool: int) -> int:
+    """Tiers that name the same pool share a count, and fill in order. The last one shows any excess."""
     if tier.places_before is None:
         return 0
     beyond = max(0, in_pool - tier.places_before)
-    is_listed_again = any(each.nodes == tier.nodes and each.index > tier.index for each in plan.tiers)
+    is_listed_again = any(other.nodes == tier.nodes and other.index > tier.index for other in plan.tiers)
     return min(beyond, tier.cap) if is_listed_again and tier.cap is not None else beyond
 
 
 def tier_of_node(pod: Pod, plan: Plan, nodes: NodeIndex) -> Tier | None:
     node = nodes.get(pod.spec.node_name)
     tiers = [tier for tier in plan.tiers if node and node.is_in(tier.nodes)]
-    # Of a pool that is listed twice, the pod stays in the listing that it was released to.
-    return next((tier for tier in tiers if is_marked_for(pod.metadata, tier)), tiers[0]) if tiers else None
+    # Of a pool that is listed twice, the pod stays in the tier that it was released to.
+    return next((tier for tier in tiers if is_labelled_for(pod.metadata, tier)), tiers[0]) if tiers else None
 
 
 def slots_of(
@@ -76,18 +78,18 @@ def slots_of(
         return ()
     if former:
         sets = former.nodes, *([tier.nodes] if tier else [])
-        return tuple(Slot(rule.key, _scope(pod, rule), each) for each in sets)
+        return tuple(Slot(rule.key, _scope(pod, rule), pool) for pool in sets)
     node = nodes.get(pod.spec.node_name)
     if node and (tier or node.is_in(pod.spec.allowed_nodes)):
         return (slot_in(tier, pod, rule),) if tier else ()
     # Also a pod on a node that we have not seen yet, or that has lost the label which the pod requires.
     label = pod.metadata.labels.get(names.TIER_LABEL) if node else None
     reachable = (
-        each
-        for each in plan.tiers
-        if each.is_capped and label in (None, each.name) and could_land(pod.spec, each, nodes)
+        other
+        for other in plan.tiers
+        if other.is_capped and label in (None, other.name) and could_land(pod.spec, other, nodes)
     )
-    return tuple(dict.fromkeys(slot_in(each, pod, rule) for each in reachable))
+    return tuple(dict.fromkeys(slot_in(other, pod, rule) for other in reachable))
 
 
 def former_tier(record: Record, plan: Plan, tier: Tier | None, now: float) -> FormerTier | None:
@@ -96,7 +98,7 @@ def former_tier(record: Record, plan: Plan, tier: Tier | None, now: float) -> Fo
     former = record.former_tier or (FormerTier(before.nodes, now + POOL_LABEL_GRACE) if before else None)
     if former is None or (tier and (tier.nodes == former.nodes or former.until <= now)):
         return None
-    return former if any(each.is_capped and each.nodes == former.nodes for each in plan.tiers) else None
+    return former if any(other.is_capped and other.nodes == former.nodes for other in plan.tiers) else None
 
 
 def slot_in(tier: Tier, pod: Pod, rule: ResolvedRule) -> Slot:

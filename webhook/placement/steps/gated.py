@@ -31,7 +31,7 @@ from webhook.placement.timing import LONG_AT_THE_GATE, NEVER, RECHECK_BOUND_PLAC
 from webhook.placement.words import left_out_event, reason_for, waiting_for_node
 from webhook.podspec import edits
 from webhook.podspec.ownership import without_our_preferences
-from webhook.podspec.quotas import has_quota_mark
+from webhook.podspec.quotas import has_quota_label
 
 _HAS_A_PLACE = "its quotas have a place for it, so the scheduler chooses"
 
@@ -61,7 +61,7 @@ def act(
 
 def lift_gate(facts: PodFacts, state: State) -> Decision:
     """For a pod that no rule governs any more."""
-    if has_quota_mark(facts.pod.metadata) and names.PLACED_BY not in facts.pod.metadata.annotations:
+    if has_quota_label(facts.pod.metadata) and names.PLACED_BY not in facts.pod.metadata.annotations:
         return Decision(
             writes.lift_gate(facts, state, "no quota holds it any more, so the scheduler chooses")
         )
