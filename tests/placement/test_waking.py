@@ -63,7 +63,9 @@ def test_the_decisions_grow_in_step_with_pods_that_each_have_their_own_shape_and
 @pytest.mark.parametrize("changes_leader", [False, True])
 def test_a_pools_refusal_is_not_charged_to_the_pool_that_the_pod_spills_to(changes_leader):
     dear = world.pool("b", {world.POOL_ID: "b"}, taints=[TAINT], autoscaled=True)
-    cluster = Cluster(*autoscaled_pools("a"), dear, world.policy("a", "b"))
+    # A pod that has every tier open asks for nothing, so one tier stays closed.
+    closed = world.pool("c", {world.POOL_ID: "c"})
+    cluster = Cluster(*autoscaled_pools("a"), dear, closed, world.policy({"pool": "c", "max": 0}, "a", "b"))
     cluster.scale(1)
     cluster.run(5)
     cluster.autoscaler.say(cluster.active()[0], is_refusal=True)
@@ -74,6 +76,8 @@ def test_a_pools_refusal_is_not_charged_to_the_pool_that_the_pod_spills_to(chang
     cluster.run(5)
     cache = cluster.leader.cache
     assert [tolerated.key for tolerated in cluster.active()[0].spec.tolerations] == ["dear"]
+    # A new leader knows of no refusal, and starts with the first of the pod's open tiers.
+    assert [ask.tier.name for ask in cache.reservations.active] == ["a" if changes_leader else "b"]
     assert "b" not in [ask.pool for ask in cache.reservations.ended_asks]
 
 
