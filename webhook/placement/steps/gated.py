@@ -139,7 +139,7 @@ def _without_room(facts: PodFacts, gated: Gated, assessments: Sequence[Assessmen
         return outdated
     if not (below_cap or unfit):
         held = holding.at_caps(facts, gated, assessments, state)
-    elif _stays_gated(facts, below_cap, unfit, state):
+    elif _stays_gated(facts, gated, below_cap, unfit, state):
         held = holding.until_room(facts, gated, assessments, state)
     else:
         remark = "so it takes the first room that comes" if len(below_cap) > 1 else ""
@@ -147,16 +147,18 @@ def _without_room(facts: PodFacts, gated: Gated, assessments: Sequence[Assessmen
     return held.woken_by(*outdated.triggers, at=outdated.requeue_at)
 
 
-def _stays_gated(facts: PodFacts, below_cap: Sequence[Tier], unfit: Sequence[Tier], state: State) -> bool:
+def _stays_gated(
+    facts: PodFacts, gated: Gated, below_cap: Sequence[Tier], unfit: Sequence[Tier], state: State
+) -> bool:
     """A released pod could not take a node that an autoscaler adds to a tier which is unfit for it now."""
     pools = facts.view.catalog.pools
     if not below_cap or any(facts.is_limited(tier) and not pools.is_virtual(tier.nodes) for tier in unfit):
         return True
     # Once every pool has said that it cannot grow, a pod holds no place under a cap. A last tier that is not
-    # autoscaled by its pool may have an autoscaler all the same, which must see the pod.
-    return must_have_room(facts, below_cap, state) or (
-        below_cap[-1].can_be_asked and may_stay_gated(facts, state)
-    )
+    # autoscaled by its pool may have an autoscaler all the same, which must see the pod. But a pod that has
+    # been through every tier would only be deleted again, once a later tier is below its cap.
+    has_asked_all = below_cap[-1].can_be_asked or gated.asks_again
+    return must_have_room(facts, below_cap, state) or (has_asked_all and may_stay_gated(facts, state))
 
 
 def _release(
