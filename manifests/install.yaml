@@ -1918,7 +1918,7 @@ webhooks:
         - {key: bursting.cci.io/burst-to-cci, operator: DoesNotExist}
         - {key: podplacer.io/hybrid, operator: DoesNotExist}
         - {key: podplacer.io/pool, operator: DoesNotExist}
-  # Before it evicts a pod, the controller adds this label in a dry run, to see that we answer.
+  # Before it removes a pod, the controller adds this label in a dry run, to see that we answer.
   - name: probe.podplacer.io
     admissionReviewVersions: [v1]
     sideEffects: None

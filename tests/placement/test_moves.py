@@ -3,11 +3,14 @@
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from tests import world
-from tests.placement.scenery import node
+from tests.placement.scenery import autoscaled_pools, node
 from tests.placement.simulator import STREAMS, Cluster
 from tests.placement.test_decisions import spread, told
+from webhook.placement.state.records import of_workload
+from webhook.placement.timing import Cause
 
 
 def away_from_home(*more, replicas=2, **spec):
@@ -103,3 +106,80 @@ def test_no_pending_pod_is_deleted_while_the_webhook_would_miss_its_replacement(
     cluster.webhook_is_up = True
     cluster.run(61)
     assert spread(cluster) == {"b": 1}
+
+
+def held_checks(cluster):
+    """The webhook's probes stay unanswered. Returns the calls that would answer them."""
+    answers = []
+    cluster.leader.webhook_answers = lambda pod, done: answers.append(done)
+    return answers
+
+
+@pytest.mark.parametrize("rival", ["web", "other"])
+def test_a_pod_is_not_deleted_once_another_has_taken_the_place_of_its_replacement(rival):
+    cluster = Cluster(node("b-1", 9), world.policy({"pool": "a", "waitFor": "5s"}, {"pool": "b", "max": 1}))
+    cluster.scale(1)
+    cluster.run(1)
+    (pod,), answers = cluster.active(), held_checks(cluster)
+    cluster.run(6)
+    cluster.scale(2 if rival == "web" else 1, rival)
+    cluster.run(40)
+    answers[0](True)
+    cluster.run(1)
+    assert pod.metadata.uid in cluster.pods
+
+
+@pytest.mark.parametrize("change", ["the room goes", "the rule goes", "nothing"])
+def test_a_pod_is_evicted_only_if_that_is_still_right_after_the_check(change):
+    cluster = away_from_home()
+    answers = held_checks(cluster)
+    cluster.run(6)
+    if change == "the room goes":
+        cluster.remove_node("a-1")
+    elif change == "the rule goes":
+        cluster.put_policy(world.policy("a", "b"))
+    cluster.run(3)
+    answers[0](True)
+    cluster.run(1)
+    assert len(cluster.removed) == (change == "nothing")
+
+
+def test_a_pod_that_is_moved_again_keeps_its_room_when_a_sibling_used_its_first_reservation():
+    cluster = Cluster(node("b-1", 2), world.policy({"pool": "a", "waitFor": "5s"}, {"pool": "b", "max": 5}))
+    cluster.scale(1)
+    cluster.run(1)
+    next_write(cluster)
+    (pod,) = cluster.active()
+    cluster.scale(2)
+    cluster.reconcile()
+    annotated = replace(pod.metadata, annotations=pod.metadata.annotations | {"x": "y"})
+    cluster.save(replace(pod, metadata=annotated))
+    cluster.leader.hear(*STREAMS * 5)
+    cluster.leader.act()
+    cache = cluster.leader.cache
+    assert [cache.room.assumed_node(held.uid) for held in cache.reservations.active] == ["b-1"]
+
+
+def test_deletions_that_an_outage_blocks_do_not_lengthen_the_distrust_of_the_fit_model():
+    tiers = ({"pool": pool, "max": 5} for pool in "abc")
+    cluster = Cluster(*(node(f"{pool}-1", 9) for pool in "abc"), world.policy(*tiers))
+    cluster.broken = {"a-1"}
+    cluster.scale(1)
+    cluster.run(1)
+    (pod,) = cluster.active()
+    cluster.webhook_is_up = False
+    cluster.run(4000)
+    cluster.webhook_is_up = True
+    cluster.run(61)
+    distrust = cluster.leader.cache.backoffs.of(of_workload(pod.metadata, Cause.WRONG_FIT))
+    assert (len(cluster.removed), distrust.in_a_row) == (1, 1)
+
+
+def test_pods_that_every_tier_has_refused_do_not_take_turns_at_being_deleted():
+    tiers = {"pool": "b", "waitFor": "20s"}, {"pool": "a", "max": 1, "waitFor": "20s"}
+    cluster = Cluster(*autoscaled_pools("a"), world.policy(*tiers))
+    cluster.scale(3)
+    cluster.run(600)
+    removed = len(cluster.removed)
+    cluster.run(3600)
+    assert len(cluster.removed) == removed

@@ -69,7 +69,7 @@ def _label_if_unfenced(pod: Pod, namespace: str, view: View, settings: Settings)
 
 
 def answer_probe(request: Request, view: View, settings: Settings) -> Response:
-    """Answers the dry run by which the controller learns, before it evicts, that new pods reach us."""
+    """Answers the dry run by which the controller learns, before a move, that new pods reach us."""
     if not request.dry_run:
         return Response()
     pod = decode(request.object, Pod)

@@ -65,13 +65,14 @@ class LiveCluster:
         self._events.record(PODS, pod, event)
 
     def policy_exists(self, key: Key, done: Callable[[bool | None], None]) -> None:
-        self._look_up(partial(lookups.policy_exists, self._client, key), done)
+        self._look_up(self._writer, partial(lookups.policy_exists, self._client, key), done)
 
     def read_owner(self, pod: ObjectMeta, done: Callable[[OwnerStatus | None], None]) -> None:
-        self._look_up(partial(lookups.owner_status, self._client, pod), done)
+        self._look_up(self._writer, partial(lookups.owner_status, self._client, pod), done)
 
     def webhook_answers(self, pod: ObjectMeta, done: Callable[[bool | None], None]) -> None:
-        self._look_up(partial(lookups.webhook_answers, self._client, pod), done)
+        # A webhook that hangs holds each probe for seconds, which must not delay a release.
+        self._look_up(self._moves, partial(lookups.webhook_answers, self._client, pod), done)
 
     def _submit(
         self,
@@ -109,12 +110,12 @@ class LiveCluster:
             return Outcome("refused", error.message)
         return Outcome("done")
 
-    def _look_up(self, call: Callable[[], T], done: Callable[[T | None], None]) -> None:
+    def _look_up(self, writer: Writer, call: Callable[[], T], done: Callable[[T | None], None]) -> None:
         def failed(error: Exception) -> None:
             log.warning("a lookup failed", extra={"error": str(error)})
             done(None)
 
-        self._moves.submit(call, done, failed)
+        writer.submit(call, done, failed)
 
     def _send(self, write: Write) -> Outcome:
         """On a writer's thread. Raises where the write may or may not have happened."""

@@ -25,7 +25,7 @@ class Loop:
         self._latest_calls: deque[float] = deque(maxlen=_BURST_CALLS)  # when each was taken
 
     def post(self, call: Call) -> None:
-        """From any thread, or a signal handler."""
+        """Queues a call for the loop's thread. It is safe from any thread or a signal handler."""
         self._calls.put(call)
 
     def later(self, delay: float, call: Call) -> None:

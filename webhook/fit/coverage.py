@@ -25,7 +25,7 @@ _GANG_KEYS = frozenset(
 
 
 def uncovered(pod: Pod, view: View, settings: Settings) -> str | None:
-    """What the pod uses that the model does not cover, worded to follow "uses"."""
+    """The first feature of the pod that the fit model does not cover, such as "a resource claim"."""
     spec, metadata = pod.spec, pod.metadata
     if not has_stock_scheduler(spec, settings):
         return f"the scheduler {quote(spec.scheduler_name)}"

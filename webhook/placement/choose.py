@@ -102,7 +102,10 @@ def _choose(facts: PodFacts, state: State) -> Decision:
 
 
 def _confirm_policy_is_gone(rule: ResolvedRule, waiting: Waiting, now: float) -> Decision | None:
-    """A policy that we miss may be newer than our cache, or in the middle of a replace."""
+    """Holds the pod until the API server confirms that its policy is gone.
+
+    The policy may be newer than our cache, or in the middle of a replace.
+    """
     check, key = waiting.policy_check, rule.missing_policy
     if check is None or key is None or check.is_confirmed:
         return None

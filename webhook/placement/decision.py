@@ -41,6 +41,7 @@ class Move:
     old: Pod
     reason: str
     reservation: Reservation | None = None  # without one, the replacement queues like any new pod
+    had_room: bool = False  # the fit model had a node for the reservation as the move began
 
     @property
     def verb(self) -> Literal["delete", "evict"]:

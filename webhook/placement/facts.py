@@ -104,7 +104,7 @@ class PodFacts:
 
     @cached_property
     def usable_tiers(self) -> tuple[Tier, ...]:
-        """Those that the pod's own constraints allow. A later webhook may have changed these."""
+        """The tiers that the pod's own constraints allow. A later webhook may have changed those."""
         usable = (ANY_NODE,) if self.is_held_only_by_quotas else self._eligibility[0]
         return tuple(sorted(usable, key=self.position)) if self.share else usable
 

@@ -1,6 +1,7 @@
 """Sends a decision's write, lookup or Event to the cluster, and hands each answer to `apply`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from webhook.model.base import ObjectMeta
@@ -21,6 +22,7 @@ from webhook.placement.decision import (
     Write,
 )
 from webhook.placement.moves.check import Block, check
+from webhook.placement.state.needs_reconcile import is_away
 from webhook.placement.state.pods import PodCache
 from webhook.placement.state.queue import Item
 from webhook.placement.state.records import OwnerStatus
@@ -46,9 +48,11 @@ class Requests:
                 self._cluster.delete_placeholder(
                     placeholder, lambda _: self._write(release, decision.event, 0)
                 )
-            case Patch() | Move() as write:
-                self._send(write, decision.event, 0, now)
-                self._check_owner_of(write)
+            case Patch() as patch:
+                self._send(patch, decision.event, 0, now)
+            case Move() as move:
+                self._send(replace(move, had_room=self._has_room(move)), decision.event, 0, now)
+                self._check_owner_of(move)
             case Rerank(patches):
                 self._send_in_turn(patches, now)
             case LookUpOwner(owner, pod):
@@ -112,11 +116,24 @@ class Requests:
             self._write(write, event, attempt)
 
     def _checked(self, move: Move, event: Event | None, attempt: int, block: Block | None) -> None:
-        if block is None or not self._is_current(move):
+        if not self._is_current(move) or (block is None and self._still_holds(move)):
             self._write(move, event, attempt)
         else:
             apply.move_was_blocked(self._cache, move, self._clock())
-            self._report_refusal(move, block.message)
+            self._report_refusal(move, block.message if block else "")
+
+    def _still_holds(self, move: Move) -> bool:
+        """Whether the move's reservation and its reason have outlasted the check and any earlier tries."""
+        cache, held = self._cache, move.reservation
+        if held and cache.reservations.of(held.uid) is not held:
+            return False
+        if move.verb == "delete":
+            return True
+        has_lost_room = move.had_room and not self._has_room(move)
+        return is_away(cache.records[move.old.metadata.uid]) and not has_lost_room
+
+    def _has_room(self, move: Move) -> bool:
+        return bool(move.reservation and self._cache.room.assumed_node(move.reservation.uid))
 
     def _write(self, write: Write, event: Event | None, attempt: int) -> None:
         if self._is_current(write):

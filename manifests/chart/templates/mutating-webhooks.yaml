@@ -24,7 +24,7 @@ webhooks:
         {{- range $keys }}
         - {key: {{ . }}, operator: DoesNotExist}
         {{- end }}
-  # Before it evicts a pod, the controller adds this label in a dry run, to see that we answer.
+  # Before it removes a pod, the controller adds this label in a dry run, to see that we answer.
   {{- include "podplacer.webhook" (merge (dict "name" "probe" "onFailure" "Ignore") $webhook) | nindent 2 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}

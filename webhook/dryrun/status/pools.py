@@ -50,7 +50,7 @@ def _status(name: str, use: Fullness | None, asking: int, cache: PodCache) -> Po
 
 
 def _snapshot(cache: PodCache) -> Snapshot:
-    """The cache's own also holds room for pods that have no node yet."""
+    """A snapshot of bound pods only. The cache's also holds room for pods that have no node yet."""
     snapshot = Snapshot(lambda _: {})
     for node in cache.view.nodes:
         snapshot.put_node(node)

@@ -74,7 +74,7 @@ def count_better_tiers(pods: Sequence[PodFacts], state: State) -> int:
 
 
 def _better_tiers(facts: PodFacts, state: State) -> Iterator[TierId]:
-    """The earlier tiers, less those that are at their percentage."""
+    """The tiers before the pod's own, except those that have reached their percentage `max`."""
     for tier in facts.tiers:
         if is_earlier(tier, facts) and (tier.max_percent is None or at_cap(facts, tier, state) is None):
             yield tier.id

@@ -104,7 +104,8 @@ class Reservations:
         reservation = self._take(uid)
         self._count(reservation, -1, now)
         self._queue.discard(Item("ask", uid))
-        if reservation.room:
+        # A pod that is moved again has a new reservation for the same room, after a sibling took the first.
+        if reservation.room and reservation.uid not in self._by_uid:
             self._room.unassume(reservation.uid)
             self._queue.notify(ROOM_FREED, now)
         if reservation.awaits_an_answer:

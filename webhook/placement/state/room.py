@@ -53,7 +53,7 @@ class Room:
         return len(self._snapshot.population.pods) + len(self._to_place) + len(self._unplaced)
 
     def set_node(self, name: str, node: Node | None) -> bool:
-        """Whether that changes anything for the scheduler."""
+        """Stores or removes the node. Returns whether the scheduler would notice the change."""
         old = self._nodes.pop(name, None)
         if node:
             self._nodes[name] = node
