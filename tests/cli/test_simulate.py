@@ -3,7 +3,6 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from webhook.dryrun.simulation.queue import CROWD
 
 from sandbox import objects
 from sandbox.objects import deployment, hybrid_node, local_nodes, node, pod, virtual_node
@@ -16,6 +15,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "scheduling"
 POOLS = [node(f"{name}-{n}", labels={"pool": name}) for name in "abc" for n in range(3)]
 UNITS = [{"resource": "ecs", "nodeSelector": {"pool": name}} for name in "abc"]
 LOCAL_FIRST = {BURST: "localPrefer"}
+
+CROWD = 100  # pods that wait for one change
 
 
 def resource_policy(units, **spec):

@@ -36,8 +36,10 @@ def test_a_pod_gated_with_the_terms_of_an_earlier_release_reaches_every_local_no
     count = 8 if "nodeSelector" in spec else len(nodes)
     with monkeypatch.context() as earlier:  # it listed every way out of the pools
         earlier.setattr("webhook.model.exclusions._FEW", nodeset.MAX_TERMS)
+        nodeset.without.cache_clear()
         cluster.scale(count, kind="Job", hostNetwork=True, **spec)
         cluster.reconcile()
+    nodeset.without.cache_clear()
     assert spread(cluster) == {"gated": count}
     cluster.run(60)
     assert spread(cluster) == {"b": count}
