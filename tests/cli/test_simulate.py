@@ -9,14 +9,13 @@ from sandbox.objects import deployment, hybrid_node, local_nodes, node, pod, vir
 from sandbox.process import free_port
 from tests.cli.builders import HOST, WEB, policy, workload
 from tests.world import BURST, HYBRID, REQUIRED, manifest, namespace, pool
+from webhook.dryrun.simulation.queue import CROWD
 from webhook.model.names import WAIT_FOR
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "scheduling"
 POOLS = [node(f"{name}-{n}", labels={"pool": name}) for name in "abc" for n in range(3)]
 UNITS = [{"resource": "ecs", "nodeSelector": {"pool": name}} for name in "abc"]
 LOCAL_FIRST = {BURST: "localPrefer"}
-
-CROWD = 100  # pods that wait for one change
 
 
 def resource_policy(units, **spec):

@@ -16,7 +16,7 @@ from webhook.placement.moves.returning import decide_return
 from webhook.placement.ranks.reranking import decide_ranks
 from webhook.placement.requests import Requests
 from webhook.placement.state.pods import PodCache
-from webhook.placement.state.queue import Item
+from webhook.placement.state.queue import Item, WorkQueue
 from webhook.placement.state.records import AutoscalerEvent, OwnerStatus
 from webhook.placement.timing import LOOK_AGAIN_EVERY, NEVER, RETRY_AFTER_ERROR
 
@@ -46,8 +46,9 @@ class Reconciler:
         on_error: OnError = _raise,
         rest_per_pod: float = 0.0,
         returns_pods: bool = True,
+        queue: WorkQueue | None = None,
     ) -> None:
-        self.cache = PodCache(view, settings)
+        self.cache = PodCache(view, settings, queue)
         self.lost_wake_ups = 0  # how often the periodic look has changed a decision
         self._look_again_at = NEVER
         self._requests = Requests(self.cache, cluster, clock)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from webhook.dryrun.simulation.autoscaler import Autoscaler
+from webhook.dryrun.simulation.queue import SparingQueue
 from webhook.dryrun.simulation.replica import Replica
 from webhook.dryrun.simulation.scheduler import Scheduler
 from webhook.dryrun.simulation.volumes import bind_on, renew_ephemeral
@@ -35,7 +36,10 @@ class SimulatedCluster:
     ) -> None:
         self._nodes, self._storage, self._autoscaler = view.nodes, view.storage, autoscaler
         self.snapshot = Snapshot(lambda name: _labels_of(name, view), view.storage)
-        self._reconciler = Reconciler(view, settings, self, lambda: self._now, returns_pods=self.returns_pods)
+        self._queue = SparingQueue()
+        self._reconciler = Reconciler(
+            view, settings, self, lambda: self._now, returns_pods=self.returns_pods, queue=self._queue
+        )
         self._has_controller = settings.ordering == "strict"
         self.victims: list[tuple[Pod, str]] = []  # live pods, each with who would preempt it
         self.waiting = 0
@@ -44,6 +48,7 @@ class SimulatedCluster:
         self._versions = itertools.count(1)
         self._start = self._now = now
         self._waits = 0.0  # the most that one pod's tiers can make it wait
+        self._writes = 0  # since crowds were last woken
         for node in view.nodes:
             self.snapshot.put_node(node)
         for pod in existing:
@@ -79,14 +84,27 @@ class SimulatedCluster:
                 return bound_any
 
     def wait_out(self) -> None:
-        """Moves the clock on, in growing strides, until no wait could still end in a bind."""
+        """Moves the clock on, in growing strides, until no wait could still end in a bind.
+
+        Waits end in their order. Crowds are woken only after as many writes as there are waiting pods, and
+        at the end, or each different wait would cost a turn of every pod.
+        """
         last_bind = self._now
-        while self.waiting and self._next_turn < last_bind + self._waits + _PATIENCE:
-            self._now = max(self._next_turn, self._now + (self._now - last_bind) / 4)
+        while self.waiting:
+            has_turn = self._next_turn < last_bind + self._waits + _PATIENCE
+            if self._queue.put_off and (self._writes >= self.waiting or not has_turn):
+                self._queue.catch_up(self._now)
+                self._writes = 0
+            elif has_turn:
+                self._queue.is_sparing = True
+                self._now = max(self._next_turn, self._now + (self._now - last_bind) / 4)
+            else:
+                return
             if self.settle():
                 last_bind = self._now
 
     def write(self, write: Write, done: Callable[[Outcome], None]) -> None:
+        self._writes += 1
         done(self._patch(write) if isinstance(write, Patch) else self._replace(write))
 
     def create_placeholder(self, pod: Pod, done: Callable[[Outcome], None]) -> None:

@@ -58,14 +58,14 @@ _HOLDERS_NAMED = 5
 class PodCache:
     """Tell it of each change after the view has it."""
 
-    def __init__(self, view: View, settings: Settings) -> None:
+    def __init__(self, view: View, settings: Settings, queue: WorkQueue | None = None) -> None:
         self.view, self.settings = view, settings
         self.records: dict[str, Record] = {}  # by uid
         self.changed: set[Key] = set()  # policies whose figures may have moved; for the reader to clear
         self.on_change: Callable[[Record | None, Record | None], None] = lambda old, new: None  # for metrics
         self.is_synced = False  # whether a pod that is new to us is also new to the cluster
         self.indexes, self.verdicts, self.answers = Indexes(), Verdicts(self.uncovered), Answers()
-        self.queue = queue = WorkQueue()
+        self.queue = queue = WorkQueue() if queue is None else queue
         self.timers, self.backoffs = queue.timers, Backoffs(queue.timers)
         self.lines, self.ranks = Lines(queue), Ranks(queue)
         self.usage = Usage(queue, self.lines, self.changed)
