@@ -308,6 +308,16 @@ def test_the_plot_passes_where_nothing_is_broken():
     tell()
 
 
+def test_a_story_of_refused_placeholders_loses_no_wake_up_and_deletes_no_pod_without_end():
+    story, first = Story(), Rule("enforce", (("burst", 1, None),))
+    story.begin(first, ("plain", "ReplicaSet"), 4, False, ("a", "b", "local"), dict.fromkeys("abc", 0))
+    story.come_to_rest(random.Random(0), 0)
+    story.befall_a_placeholder(random.Random(0), "forbid")
+    story.edit_the_policy(Rule("LackResourceOrExceedMax", (*[("a", 1, None)] * 3, ("b", 1, None))))
+    story.come_to_rest(random.Random(0), 1)
+    story.teardown()
+
+
 @pytest.mark.xfail(
     strict=True, raises=AssertionError, reason="pods that are older than their rule get no cost"
 )

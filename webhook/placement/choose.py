@@ -29,6 +29,7 @@ def decide_pod(record: Record, rule: ResolvedRule, before: Waiting, state: State
     if lookup := _confirm_policy_is_gone(rule, before, now):
         return lookup
     waiting = pending.timing_the_scheduler(record, before, state, now)
+    waiting = pending.noting_refused_placeholders(record, waiting, state)
     facts = facts_of(msgspec.structs.replace(record, waiting=waiting), rule, state, now)
     decision = _by_state(facts, waiting, state)
     if decision.waiting is None and waiting != before:

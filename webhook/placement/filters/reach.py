@@ -78,7 +78,8 @@ def may_stay_gated(facts: PodFacts, state: State) -> bool:
     """Whether a pod that no tier can take waits at the gate, where only a placeholder can ask for it."""
     tiers = facts.usable_tiers
     refusals = state.backoffs.of(of_workload(facts.pod.metadata, Cause.REFUSED_PLACEHOLDER))
-    if len(tiers) < 2 or facts.why_unordered or refusals.in_a_row:
+    was_refused = refusals.in_a_row or (facts.record.waiting and facts.record.waiting.gets_no_placeholder)
+    if len(tiers) < 2 or facts.why_unordered or was_refused:
         return False
     return any(map(facts.is_limited, tiers))
 

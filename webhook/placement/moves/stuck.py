@@ -6,6 +6,7 @@ from webhook.placement.facts import PodFacts
 from webhook.placement.moves.move import move_to
 from webhook.placement.state.reader import State
 from webhook.placement.state.records import ANY_DOMAIN, Domains, of_workload
+from webhook.placement.state.triggers import failures_forgotten
 from webhook.placement.state.waiting import Unschedulable
 from webhook.placement.timing import Cause
 
@@ -26,7 +27,7 @@ def replace_stuck(
     is_stuck_again = was_reserved and not any(open_tier.wait for open_tier in facts.open_tiers)
     wrong_fit = of_workload(facts.pod.metadata, Cause.WRONG_FIT)
     if is_stuck_again and facts.now < (until := state.backoffs.of(wrong_fit).until):
-        return Decision(requeue_at=until)
+        return Decision(requeue_at=until, triggers=(failures_forgotten(wrong_fit),))
     event = Event("Replaced", f"{stuck} podplacer deleted it, so that its replacement can go there.", False)
     was_wrong = is_stuck_again or refused.model_was_wrong
     return Decision(move_to(facts, tier, reason, domains), event, backs_off=wrong_fit if was_wrong else None)

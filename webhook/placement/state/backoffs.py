@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from webhook.model.backoff import Failures
-from webhook.placement.state.queue import Timers
+from webhook.placement.state.queue import WorkQueue
 from webhook.placement.state.records import BackoffKey
+from webhook.placement.state.triggers import failures_forgotten
 from webhook.placement.timing import BACKOFFS
 
 
@@ -17,8 +18,8 @@ class _Entry(NamedTuple):
 
 
 class Backoffs:
-    def __init__(self, timers: Timers) -> None:
-        self._timers = timers
+    def __init__(self, queue: WorkQueue) -> None:
+        self._queue, self._timers = queue, queue.timers
         self._entries: dict[BackoffKey, _Entry] = {}
 
     def __len__(self) -> int:
@@ -40,7 +41,8 @@ class Backoffs:
             return before.until
         failures = backoff.failed(before, now)
         failures = failures._replace(until=max(failures.until, now + at_least))
-        self.clear(key, now)
+        if key in self._entries:
+            self._timers.cancel(self._entries[key].timer)
         timer = self._timers.add(failures.until + backoff.longest, partial(self.clear, key))
         self._entries[key] = _Entry(failures, note, timer)
         return failures.until
@@ -48,3 +50,4 @@ class Backoffs:
     def clear(self, key: BackoffKey, now: float) -> None:
         if entry := self._entries.pop(key, None):
             self._timers.cancel(entry.timer)
+            self._queue.notify(failures_forgotten(key), now)

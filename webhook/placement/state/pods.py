@@ -66,7 +66,7 @@ class PodCache:
         self.is_synced = False  # whether a pod that is new to us is also new to the cluster
         self.indexes, self.verdicts, self.answers = Indexes(), Verdicts(self.uncovered), Answers()
         self.queue = queue = WorkQueue() if queue is None else queue
-        self.timers, self.backoffs = queue.timers, Backoffs(queue.timers)
+        self.timers, self.backoffs = queue.timers, Backoffs(queue)
         self.lines, self.ranks = Lines(queue), Ranks(queue)
         self.usage = Usage(queue, self.lines, self.changed)
         self.room = Room(

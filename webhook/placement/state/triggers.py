@@ -40,3 +40,7 @@ def node_filled(name: str) -> Trigger:
 
 def placeholder_freed(namespace: str) -> Trigger:
     return Trigger("this namespace has a placeholder less", namespace)
+
+
+def failures_forgotten(key: Hashable) -> Trigger:
+    return Trigger("the failures behind this backoff no longer count", key)

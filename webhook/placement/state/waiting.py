@@ -82,6 +82,7 @@ class Waiting(NamedTuple):
     failed_asks: tuple[tuple[Wanted, Outcome], ...] = ()
     rank: int = 0  # under shares, while it is gated
     awaited_tier: TierId | None = None  # where it counts for those meanwhile
+    gets_no_placeholder: bool = False  # one for its workload was refused while the pod was released
     policy_check: PolicyCheck | None = None
     last_event: str = ""  # its message
     last_event_at: float = 0.0

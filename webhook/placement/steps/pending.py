@@ -17,10 +17,10 @@ from webhook.placement.filters.reach import may_stay_gated
 from webhook.placement.filters.room import verdict_on
 from webhook.placement.moves.stuck import replace_stuck
 from webhook.placement.state.reader import State
-from webhook.placement.state.records import ANY_DOMAIN, Record
+from webhook.placement.state.records import ANY_DOMAIN, Record, of_workload
 from webhook.placement.state.triggers import ROOM_FREED, node_filled
 from webhook.placement.state.waiting import Unschedulable, Waiting
-from webhook.placement.timing import LONG_GRACE, SHORT_GRACE
+from webhook.placement.timing import LONG_GRACE, SHORT_GRACE, Cause
 from webhook.placement.words import caps_in_words, holders_in_words, reason_for, waiting_for_node
 from webhook.podspec import edits
 from webhook.podspec.reachability import affinity_allows, is_kept_out
@@ -34,6 +34,13 @@ def timing_the_scheduler(record: Record, waiting: Waiting, state: State, now: fl
     has_room = not is_being_provisioned(pod, state.view.storage) and state.room.assumed_node(record.uid)
     since = (now if refused.fits_since is None else refused.fits_since) if has_room else None
     return waiting._replace(state=replace(refused, fits_since=since))
+
+
+def noting_refused_placeholders(record: Record, waiting: Waiting, state: State) -> Waiting:
+    """The workload's backoff is forgotten in time. The pod remembers, or it would be deleted to try again."""
+    refusals = state.backoffs.of(of_workload(record.pod.metadata, Cause.REFUSED_PLACEHOLDER))
+    is_refused = refusals.in_a_row and not record.pod.is_gated
+    return waiting._replace(gets_no_placeholder=True) if is_refused else waiting
 
 
 def left_to_the_scheduler(facts: PodFacts, state: State) -> Decision | None:
