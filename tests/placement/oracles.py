@@ -151,6 +151,8 @@ def _check_minimum(cluster, pod, before):
     if name in before.short or not _is_short(cluster, name):
         return
     last = {place for place in cluster.places_for(pod) if rule.positions(place) == [len(rule.tiers) - 1]}
+    if place_of(pod.spec.node_name) in last:
+        return  # its own place there would look free; the siblings that went elsewhere are judged
     for node in cluster.nodes_for(pod, last):
         siblings = cluster.active(name)
         excuses = (
